@@ -10,16 +10,18 @@ from gazewire.nodes.similarity.features import (
     FEATURES,
     LOG_FLOOR,
     MOTION,
+    PLACE,
+    SIMILARITY,
     Bools,
     Ints,
     Points,
 )
 from gazewire.stream.rows import Floats
 
-BLOCK_CELLS = 100_000  # a block of frames stays in the processor's cache
+BLOCK_CELLS = 100_000  # so that a block stays in the processor's cache
 MOST_KERNEL_CELLS = 300_000_000
 FEWEST_PROBES = 50  # of a class
-LOWEST_EXPONENT = -60.0  # below it, single precision turns slow
+FURTHEST = np.float32(60)  # exp(-x) beyond it counts as 0, as single precision turns slow
 Singles = NDArray[np.float32]
 
 
@@ -51,69 +53,92 @@ def held_out_means(
     `sets` is (sets, tracks), and gives (ends, sets, probes, features). The kernels are computed
     once for all sets, in blocks of frames. Without any frame, motion is 0 and the rest NaN.
     """
-    strangers = (person[probes, None] != person).astype(np.float32)
-    tallies = [_Tally(members, len(probes), len(ends)) for members in sets]
-    widest = max(len(person), *map(len, sets))
-    block = max(1, BLOCK_CELLS // (len(probes) * widest))
+    own = person[probes, None] == person
+    tallies = [_Tally(members, probes, own, len(ends)) for members in sets]
+    block = max(1, BLOCK_CELLS // own.size)
     for number, (begin, end) in enumerate(itertools.pairwise([0, *ends])):
         for first in range(begin, end, block):
             frames = slice(first, min(first + block, end))
-            kernels = _kernels(views[frames], probes, strangers, counted[frames])
+            some = views[frames].transpose(1, 0, 2)
+            present = np.isfinite(some) & counted[frames].T[..., None]
+            kernels = _kernels(some, present, probes, own)
             for tally in tallies:
-                tally.add(kernels, number)
+                tally.add(kernels, present, number)
     return [tally.means() for tally in tallies]
 
 
-def _kernels(views: Points, probes: Ints, strangers: Singles, counted: Bools) -> Singles:
-    """(5, frames, probes, tracks): the place, near and motion kernels, then 1 where the place
-    and the motion kernel exist."""
-    views = views.transpose(1, 0, 2)
-    present = np.isfinite(views)
-    x, y = (np.where(present, part, 0).astype(np.float32) for part in (views.real, views.imag))
-    out = np.empty((5, views.shape[1], *strangers.shape), np.float32)
-    exponent, exists = out[0:3:2], out[3:]
-    for coordinate, target in ((x, exponent), (y, exists)):
-        np.subtract(coordinate[..., probes, None], coordinate[..., None, :], out=target)
-        np.square(target, out=target)
-    exponent += exists
-    np.negative(exponent, out=exponent)
-    np.multiply(out[0], 4, out=out[1])
-    np.maximum(out[:3], LOWEST_EXPONENT, out=out[:3])
-    np.exp(out[:3], out=out[:3])
-    usable = (present & counted.T[..., None]).astype(np.float32)
-    np.multiply(usable[..., probes, None], usable[..., None, :], out=exists)
-    exists *= strangers
-    out[:2] *= exists[0]
-    out[2] *= exists[1]
+def _kernels(views: Points, present: Bools, probes: Ints, own: Bools) -> Singles:
+    """(probes, 3, frames, tracks): the place, near and motion kernels; 0 where gaze is lost."""
+    out = np.empty((len(probes), 3, *views.shape[1:]), np.float32)
+    squares = []
+    for part in (views.real, views.imag):
+        # Lost gaze lies infinitely far off, a probe's to one side and a reference's to the other.
+        ours = np.where(present, part, np.inf)[..., probes].astype(np.float32).transpose(2, 0, 1)
+        apart = ours[..., None] - np.where(present, part, -np.inf).astype(np.float32)
+        squares.append(np.square(apart, out=apart))
+    np.add(*squares, out=out[:, ::2])
+    np.multiply(out[:, 0], 4, out=out[:, 1])
+    np.minimum(out, np.full(out.shape[1:], FURTHEST), out=out)  # far quicker than with one number
+    np.exp(np.negative(out, out=out), out=out)
+    out -= np.exp(-FURTHEST)
+    probe, track = np.nonzero(own)
+    out[probe, ..., track] = 0
     return out
 
 
 class _Tally:
-    def __init__(self, members: Bools, probes: int, ends: int) -> None:
+    """Sums over frames, for each probe and each of some sets of references."""
+
+    def __init__(self, members: Bools, probes: Ints, own: Bools, ends: int) -> None:
+        self._probes, self._members = probes, np.ascontiguousarray(members.T, np.float32)
+        self._own = np.argsort(~own, 1)[:, : max(own.sum(1).max(), 2)]  # BLAS needs two
+        is_own = np.take_along_axis(own, self._own, 1)
+        self._own_members = self._members[self._own] * is_own[..., None]
+        self._sums = np.zeros((ends, len(probes), FEATURES, len(members)))
+        self._frames = np.zeros((ends, len(probes), 2, len(members)))
+        # Relabellings come with their opposites, whose sums are what is left of the total.
+        half = len(members) // 2
+        self._with_opposites = half > 1 and np.array_equal(members[:half], ~members[half:])
+        if self._with_opposites:
+            members = np.vstack((members[:half], np.ones_like(members[0])))
         used = np.flatnonzero(members.any(0))
         self._tracks = slice(used[0], used[-1] + 1) if len(used) else slice(0)
-        self._members = np.ascontiguousarray(members[:, self._tracks].T, np.float32)
-        self._sums = np.zeros((ends, FEATURES, probes, len(members)))
-        self._frames = np.zeros((ends, 2, probes, len(members)))
+        self._weights = np.ascontiguousarray(members[:, self._tracks].T / LOG_FLOOR, np.float32)
 
-    def add(self, kernels: Singles, end: int) -> None:
-        flat = kernels.reshape(-1, kernels.shape[-1])[:, self._tracks]
-        sums = (flat @ self._members).reshape(*kernels.shape[:-1], -1)
-        means, counts = sums[:3], sums[3:]
-        frames = np.minimum(counts, 1).sum(1)
-        np.maximum(counts, 1, out=counts)
-        means[:2] /= counts[0]
-        means[2] /= counts[1]
-        self._sums[end, 0] += means[0].sum(0)
-        # As log(1 + mean / floor), so that a frame without gaze adds nothing.
-        means *= 1 / LOG_FLOOR
-        means += 1
-        self._sums[end, 1:] += np.log(means, out=means).sum(1)
-        self._frames[end] += frames
+    def add(self, kernels: Singles, present: Bools, end: int) -> None:
+        frames, sets = kernels.shape[2], self._members.shape[1]
+        seen = present.astype(np.float32).reshape(2 * frames, -1)
+        everyone, own_seen = seen @ self._members, seen[:, self._own].transpose(1, 0, 2)
+        probe_seen = present[..., self._probes].transpose(2, 0, 1)[..., None]
+        self._frames[end] += probe_seen.sum(2)
+        over_frames = np.ones(frames, np.float32)  # a product with it is the quickest sum
+        block = max(1, BLOCK_CELLS // (frames * sets))
+        for first in range(0, len(kernels), block):
+            some = slice(first, first + block)
+            counts = everyone - own_seen[some] @ self._own_members[some]
+            counts = counts.reshape(-1, 2, frames, sets)
+            if (nobody := counts == 0).any():
+                self._frames[end, some] -= (nobody & probe_seen[some]).sum(2)
+                counts[nobody] = np.inf
+            means = self._set_sums(kernels[some])
+            means[:, :2] /= counts[:, :1]
+            means[:, 2] /= counts[:, 1]
+            self._sums[end, some, SIMILARITY] += over_frames @ means[:, 0]
+            # As log(1 + mean / floor), so that a frame without gaze adds nothing.
+            means += 1
+            self._sums[end, some, PLACE:] += over_frames @ np.log(means, out=means)
 
     def means(self) -> Floats:
-        frames = self._frames.cumsum(0)[:, [0, 0, 0, 1]]
-        means = self._sums.cumsum(0) / np.where(frames > 0, frames, np.nan)
-        means[:, 1:] += np.log(LOG_FLOOR)
-        means[:, MOTION] = np.nan_to_num(means[:, MOTION])
-        return np.asarray(means.transpose(0, 3, 2, 1))
+        frames = self._frames.cumsum(0)[:, :, [0, 0, 0, 1]]
+        means = (self._sums.cumsum(0) / np.where(frames > 0, frames, np.nan)).transpose(0, 3, 1, 2)
+        means[..., SIMILARITY] *= LOG_FLOOR
+        means[..., PLACE:] += np.log(LOG_FLOOR)
+        means[..., MOTION] = np.nan_to_num(means[..., MOTION])
+        return np.asarray(means)
+
+    def _set_sums(self, kernels: Singles) -> Singles:
+        """(probes, 3, frames, sets), in units of the floor."""
+        sums = kernels.reshape(-1, kernels.shape[-1])[:, self._tracks] @ self._weights
+        if self._with_opposites:
+            sums = np.hstack((sums[:, :-1], sums[:, -1:] - sums[:, :-1]))
+        return np.asarray(sums.reshape(*kernels.shape[:-1], -1))
