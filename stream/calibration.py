@@ -14,6 +14,7 @@ from typing import Protocol, runtime_checkable
 import msgspec
 
 Point = tuple[float, float]
+DOTS = "calibration dots"  # begins the cause of a Gap that matters only to a trial under way
 
 
 class Guide(msgspec.Struct, frozen=True, kw_only=True):

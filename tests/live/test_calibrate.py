@@ -7,7 +7,7 @@ import pytest
 from pylsl import local_clock
 
 from gazewire.live.calibrate import calibrate
-from gazewire.live.calibrate_desk import Desk
+from gazewire.live.calibrate.desk import Desk
 from gazewire.nodes.sources.calibration import Calibration
 from gazewire.nodes.sources.tobii.calibrator import TobiiCalibrator
 from gazewire.nodes.sources.validation import judge, look_at
@@ -182,7 +182,7 @@ def test_refusals_come_before_the_tracker_is_touched(device, session, edit, argu
 def running(device, session):
     """What the source sends, while a thread reads it as a session does."""
     loaded = load_session(session)
-    desk = Desk(loaded.nodes["seat"].build(calibration=None), loaded, "seat")
+    desk = Desk(source=loaded.nodes["seat"].build(calibration=None), session_file=session)
     desk.open(Context(loaded.name, "seat", loaded.stage, SessionClock(local_clock)))
     items, over = [], threading.Event()
 
@@ -236,6 +236,23 @@ def test_a_caller_who_hangs_up_cancels_and_a_second_is_refused(device, session, 
         calibrate(session, on_url=at_the_first_dot)
     wait_for(lambda: any("cancelled" in notice.text for notice in of(Notice, running)))
     assert (device.calibrating, device.calibration) == (False, b"factory")
+
+
+def test_a_running_source_refuses_a_screen_that_it_does_not_have(device, session, running):
+    session.write_text(session.read_text().replace("distance_mm = 600", "distance_mm = 900"))
+    with pytest.raises(GazewireError, match=r"\[screen\] has been changed"):
+        calibrate(session, on_url=Player(looking(device)))
+
+
+def test_a_refused_check_leaves_the_running_tracker_as_it_was(
+    session, device, running, monkeypatch
+):
+    calibrate(session, participant="ann", on_url=Player(looking(device)))
+    closed = []
+    monkeypatch.setattr(TobiiCalibrator, "close", lambda self: closed.append(self))
+    with pytest.raises(GazewireError, match="that of 'ann'"):
+        calibrate(session, task="validate", participant="bob")
+    assert len(closed) == 1
 
 
 def test_any_lsl_sender_is_validated(session, name, monkeypatch):

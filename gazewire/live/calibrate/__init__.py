@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from gazewire.live.calibrate_desk import ask_running_source
-from gazewire.live.calibrate_request import Outcome, Request, Task
-from gazewire.live.calibrate_visit import READ_S, Visit, calibration_file, measured_screen
+from gazewire.live.calibrate.desk import ask_running_source
+from gazewire.live.calibrate.request import Outcome, Request, Station, Task
+from gazewire.nodes.sources.calibration import Calibration
 from gazewire.session import Session, load_session
 from gazewire.session.kinds import find_kind
 from gazewire.stream.errors import GazewireError, suggest
@@ -59,17 +59,16 @@ def calibrate(
     except msgspec.ValidationError as error:
         raise GazewireError(f"cannot calibrate: {error}") from error
     loaded = load_session(Path(session))
-    node = _choose_source(loaded, node)
-    measured_screen(loaded)
-    outcome = ask_running_source(loaded, node, request, on_url)
-    outcome = outcome or _calibrate_here(loaded, node, request, on_url)
-    spec = loaded.nodes[node]
+    station = _station(loaded, _choose_source(loaded, node))
+    outcome = ask_running_source(loaded.path, station, request, on_url)
+    outcome = outcome or _calibrate_here(loaded, station, request, on_url)
+    spec = loaded.nodes[station.node]
     has_setting = "calibration" in find_kind(spec.kind, loaded.folder).__struct_fields__
     if outcome.file and has_setting and "calibration" not in spec.settings:
         logger.warning(
             'later sessions use it only if you add calibration = "%s" under [nodes.%s]',
             Path(outcome.file).name,
-            node,
+            station.node,
         )
     return outcome
 
@@ -92,14 +91,32 @@ def _choose_source(session: Session, node: str | None) -> str:
     return likely[0]
 
 
+def _station(session: Session, node: str) -> Station:
+    spec, screen = session.nodes[node], session.stage.screen
+    if screen is None or screen.px_per_degree is None:
+        raise GazewireError(
+            f"{session.path}: calibrating measures degrees, so [screen] needs `pixels`, `mm` "
+            "and `distance_mm`"
+        )
+    named = spec.settings.get("calibration", f"{node}.calibration")
+    if not isinstance(named, str) or not named:
+        raise GazewireError(f"{spec.place}: `calibration` must be a file name")
+    if (file := spec.locate(named)).exists():
+        Calibration.read(file)  # refuses a file that holds something else, which must stay
+    return Station(node=node, kind=spec.kind, screen=screen, file=str(file))
+
+
 def _calibrate_here(
-    session: Session, node: str, request: Request, on_url: Callable[[str], object]
+    session: Session, station: Station, request: Request, on_url: Callable[[str], object]
 ) -> Outcome:
     configure(session.network)
     from pylsl import local_clock
 
-    spec = session.nodes[node]
-    afresh = not calibration_file(session, node).exists() or request.task == "calibrate"
+    # Every running source imports this package for its desk, and few need the web server.
+    from gazewire.live.calibrate.visit import READ_S, Visit
+
+    node, spec = station.node, session.nodes[station.node]
+    afresh = not Path(station.file).exists() or request.task == "calibrate"
     source = (
         spec.build(calibration=None) if afresh and "calibration" in spec.settings else spec.build()
     )
@@ -111,7 +128,7 @@ def _calibrate_here(
     in_use = getattr(source, "calibration", None)
     with (
         contextlib.closing(source),
-        contextlib.closing(Visit(session, node, source, clock, request, in_use, False)) as visit,
+        contextlib.closing(Visit(station, source, clock, request, in_use, live=False)) as visit,
     ):
         on_url(visit.url)
         while visit.outcome is None:

@@ -4,9 +4,18 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from gazewire.stream.stage import Positive
+from gazewire.stream.stage import Positive, Screen
 
 Task = Literal["calibrate", "validate", "drift"]
+
+
+class Station(msgspec.Struct, frozen=True, kw_only=True):
+    """A source as the session file has it."""
+
+    node: str
+    kind: str
+    screen: Screen
+    file: str  # where an accepted calibration goes
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):

@@ -6,44 +6,20 @@ from pathlib import Path
 
 import msgspec
 
-from gazewire.live.calibrate_request import Outcome, Request
-from gazewire.live.calibrate_steps import Cancelled, Step, Steps
+from gazewire.live.calibrate.request import Outcome, Request, Station
+from gazewire.live.calibrate.steps import Cancelled, Step, Steps
 from gazewire.nodes.sources.calibration import Calibration, Validation
 from gazewire.nodes.sources.validation import CENTRE, VALIDATION_TARGETS
-from gazewire.session import Session
 from gazewire.sinks.calibration.page import CalibrationPage
-from gazewire.stream.calibration import Calibratable, Calibrator
+from gazewire.stream.calibration import DOTS, Calibratable, Calibrator
 from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.events import BEGINNING, Gap, Item, Left, Notice, end_time
 from gazewire.stream.rows import Rows
 from gazewire.stream.session_clock import SessionClock
-from gazewire.stream.stage import Screen
 from gazewire.stream.world import Source
 
 READ_S = 0.01  # the longest that a source may be read for between two steps
 FIND_VIEWER_S = 10.0
-
-
-def measured_screen(session: Session) -> Screen:
-    screen = session.stage.screen
-    if screen is None or screen.px_per_degree is None:
-        raise GazewireError(
-            f"{session.path}: calibrating measures degrees, so [screen] needs `pixels`, `mm` "
-            "and `distance_mm`"
-        )
-    return screen
-
-
-def calibration_file(session: Session, node: str) -> Path:
-    """Refuses a file that holds something else, which must not be replaced."""
-    spec = session.nodes[node]
-    named = spec.settings.get("calibration", f"{node}.calibration")
-    if not isinstance(named, str) or not named:
-        raise GazewireError(f"{spec.place}: `calibration` must be a file name")
-    path = spec.locate(named)
-    if path.exists():
-        Calibration.read(path)
-    return path
 
 
 class Visit:
@@ -54,23 +30,25 @@ class Visit:
 
     def __init__(
         self,
-        session: Session,
-        node: str,
+        station: Station,
         source: Source,
         clock: SessionClock,
         request: Request,
         in_use: Calibration | None,
         live: bool,
     ) -> None:
-        self._node, self._kind, self._live = node, session.nodes[node].kind, live
-        self._screen, self._file = measured_screen(session), calibration_file(session, node)
+        self._station, self._live = station, live
         self._request, self.in_use, self._clock = request, in_use, clock
         calibrator = source.calibrator() if isinstance(source, Calibratable) else Calibrator()
         calibrator.limit_deg = request.limit_deg or calibrator.limit_deg
         self._calibrator = calibrator
         only_validates = request.task == "calibrate" and not calibrator.points
         self._task = "validate" if only_validates else request.task
-        self._owner = self._whose(in_use)
+        try:
+            self._owner = self._whose(in_use)
+        except GazewireError:
+            calibrator.close()
+            raise
         self._corrects = self._task == "drift" and live and calibrator.shift(0.0, 0.0)
         self._viewer, self._time = request.viewer, BEGINNING
         self._seen: set[str] = set()
@@ -81,16 +59,16 @@ class Visit:
         self._page = CalibrationPage(
             {
                 "task": self._task,
-                "seat": request.viewer or node,
+                "seat": request.viewer or station.node,
                 "device": calibrator.device,
-                "pixels": self._screen.pixels,
+                "pixels": station.screen.pixels,
                 "limit_deg": calibrator.limit_deg,
                 "corrects": self._corrects,
                 "named": bool(self._owner),
             }
         )
         self.url = self._page.url
-        self._steps = Steps(self._page, calibrator, self._screen, clock.now)
+        self._steps = Steps(self._page, calibrator, station.screen, clock.now)
         self._attempts = self._attempt_until_accepted()
 
     def step(self, items: Sequence[Item]) -> list[Item]:
@@ -100,7 +78,7 @@ class Visit:
         viewer = self._viewer
         if viewer and self._seen and viewer not in self._seen and self._clock.now() > self._find_by:
             raise GazewireError(
-                f"{self._node} has no viewer {viewer!r}. {suggest(viewer, self._seen)}"
+                f"{self._station.node} has no viewer {viewer!r}. {suggest(viewer, self._seen)}"
             )
         try:
             next(self._attempts, None)
@@ -135,7 +113,9 @@ class Visit:
             self._viewer = self._viewer or item.viewer
             if len(self._seen) > 1 and not self._request.viewer:
                 viewers = ", ".join(sorted(self._seen))
-                raise GazewireError(f"{self._node} brings {viewers}; name one with --viewer")
+                raise GazewireError(
+                    f"{self._station.node} brings {viewers}; name one with --viewer"
+                )
         if item.viewer != self._viewer or isinstance(item, Notice):
             return
         if isinstance(item, Left):
@@ -182,15 +162,15 @@ class Visit:
             self._accept_drift(validation)
         else:
             calibration = Calibration(
-                source=self._kind,
-                screen=self._screen,
+                source=self._station.kind,
+                screen=self._station.screen,
                 data=data,
                 device=self._calibrator.device,
                 participant=participant,
-                viewer="" if self._viewer == self._node else self._viewer,
+                viewer="" if self._viewer == self._station.node else self._viewer,
                 validation=validation,
             )
-            calibration.supersede(self._file)
+            calibration.supersede(Path(self._station.file))
             self.in_use = calibration
             self._events += calibration.events(self._time, self._viewer)
         figures = msgspec.structs.asdict(validation)
@@ -199,7 +179,7 @@ class Visit:
             task=self._task,
             viewer=self._viewer,
             participant=participant,
-            file=None if self._task == "drift" else str(self._file),
+            file=None if self._task == "drift" else self._station.file,
             corrected=self._corrects,
             live=self._live,
             **figures,
@@ -219,7 +199,7 @@ class Visit:
 
     def _interrupt_trial(self, edge: str) -> None:
         assert self._viewer
-        cause = f"calibration dots {edge} here, so any trial under way is partial"
+        cause = f"{DOTS} {edge} here, so any trial under way is partial"
         self._events.append(Gap(time=self._time, viewer=self._viewer, cause=cause))
 
     def _note(self, text: str, warn: bool) -> None:
