@@ -100,19 +100,19 @@ class Recorder(Sink):
     def tick(self) -> None:
         if time.monotonic() - self._flushed_at < FLUSH_EVERY_S:
             return
-        was_failing = self.failing()
+        was_failing = self.fault()
         self._flush()
-        if self.failing() and not was_failing:
+        if self.fault() and not was_failing:
             self._say(
                 f"RECORDING HAS STOPPED: {self._path}: {self._file.fault}. Everything is kept in "
                 "memory, and is written as soon as there is room; free some space now",
                 "error",
             )
-        elif was_failing and not self.failing():
+        elif was_failing and not self.fault():
             self._say(f"{self._path}: recording goes on, and has caught up", "info")
 
-    def failing(self) -> bool:
-        return bool(self._file.fault)
+    def fault(self) -> str:
+        return self._file.fault
 
     def close(self) -> None:
         self._flush()

@@ -36,7 +36,7 @@ class Status(msgspec.Struct, tag="status", omit_defaults=True):
     sent: Counts = {}
     receipts: dict[str, Receipt] = {}
     ended: bool = False
-    failing: bool = False
+    fault: str = ""  # why a sink cannot do its job just now
 
 
 encode_message = msgspec.json.Encoder().encode

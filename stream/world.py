@@ -56,6 +56,8 @@ class Context:
     """Adds an event, usually a Notice, to this part's own recorded stream. Thread-safe."""
     health: Callable[[], Mapping[str, State]] = dict
     """The state of each node that this part hears, now. Thread-safe."""
+    faults: Callable[[], Mapping[str, str]] = dict
+    """Why each sink that is down cannot do its job, where it says. Thread-safe."""
 
 
 class Source(Part):
@@ -102,9 +104,9 @@ class Sink(Part):
     def input_ended(self, node: str) -> None:
         """A node has sent its last item."""
 
-    def failing(self) -> bool:
-        """Whether the sink cannot do its job just now, which others see as its being down."""
-        return False
+    def fault(self) -> str:
+        """Why the sink cannot do its job just now, if so. Others see it as being down."""
+        return ""
 
     def rewind(self) -> None:
         """A replay has jumped back: forget everything, as it will all come again."""

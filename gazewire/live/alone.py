@@ -101,11 +101,15 @@ class _Share:
             self._catch_up(era, recording)
             runner.listen()
         hold_until = time.monotonic() + HOLD_S
-        while runner.unheard() and time.monotonic() < hold_until and not self._stop.is_set():
+        while (
+            runner.consumers.unheard() and time.monotonic() < hold_until and not self._stop.is_set()
+        ):
             self._tick()
-        if missing := runner.unheard():
+        if missing := runner.consumers.unheard():
             logger.warning("not listening yet: %s. Rows are kept for them", _listed(missing))
-        if era is None and runner.earlier_era() is not None:  # its rows would pass for repeats
+        if (
+            era is None and runner.consumers.earlier_era() is not None
+        ):  # its rows would pass for repeats
             raise GazewireError("the running nodes answered too late; give the command again")
         runner.clock.began = runner.clock.now()
         runner.start()
@@ -115,7 +119,7 @@ class _Share:
     def run(self) -> None:
         """Ctrl-C ends the sources here. Other nodes stay for as long as their inputs go on."""
         runner, told = self._runner, False
-        while not runner.finished:
+        while not runner.group.finished:
             self._tick()
             self._report_clock()
             self._report_absences()
@@ -247,7 +251,7 @@ class _Share:
         runner = self._runner
         group = runner.group
         if name := next((n for n in group.contexts if not group.publishers[n].ended), None):
-            runner.send(name, Notice(time=runner.clock.now(), text=text, level=level))
+            group.say(name, Notice(time=runner.clock.now(), text=text, level=level))
         else:
             logger.log(logging.INFO if level == "info" else logging.WARNING, "%s", text)
 

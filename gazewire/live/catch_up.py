@@ -1,6 +1,6 @@
 """Brings a restarted process back to where it was, from the recording."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gazewire.live.group import Group
@@ -14,13 +14,13 @@ from gazewire.stream.sequencer import RESTART
 from gazewire.stream.wire import ERA
 
 
-def catch_up(group: Group, peers: Peers, era: int, on_progress: Callable[[], None]) -> None:
+def catch_up(group: Group, peers: Peers, era: int) -> None:
     """Computing nodes work through their recorded inputs again. That gives the same output under
     the same numbers, of which each consumer is sent what it lacks. Sources go on after a Gap.
     """
     latest: dict[tuple[str, str], float] = {}
     if group.plan.recording is not None:
-        _from_recording(Recording(Path(group.plan.recording)), group, peers, latest, on_progress)
+        _from_recording(Recording(Path(group.plan.recording)), group, peers, latest)
     for entry in peers.inputs.values():
         entry.has_history = group.plan.recording is not None
     exact = group.plan.recording is not None and not group.sources
@@ -49,11 +49,10 @@ def _from_recording(
     group: Group,
     peers: Peers,
     latest: dict[tuple[str, str], float],
-    on_progress: Callable[[], None],
 ) -> None:
     def recorded(names: Collection[str]) -> Iterator[tuple[str, Item]]:
         for name, items in recording.read(names) if names else ():
-            on_progress()
+            group.progress += 1
             yield from ((name, item) for item in items)
 
     for name, source in group.sources.items():
@@ -67,10 +66,10 @@ def _from_recording(
         if recorder:
             _count(block, streams)
         end = block.end
+        group.progress += 1
         for name in filter(heard.__contains__, by_node):
             group.take(name, by_node[name])
             _note_times(name, by_node[name], latest)
-            on_progress()
     group.catching_up = False
     sequencers = recording.sequencers
     for name, entry in peers.inputs.items():

@@ -1,30 +1,35 @@
 """What one process owes to the nodes that take its items."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from gazewire.live.group import Group
 from gazewire.live.peers import Peers
-from gazewire.stream.lsl.publisher import Publisher
 from gazewire.stream.wire import ERA, Receipt, Status
 
 
 class Consumers:
-    """`wired` lists, for each of the process's nodes, its consumers in other processes."""
+    """Those in other processes. The rest are handed their items directly."""
 
-    def __init__(
-        self, wired: Mapping[str, list[str]], publishers: Mapping[str, Publisher], peers: Peers
-    ) -> None:
-        self._wired, self._publishers, self._peers = wired, publishers, peers
-        for name, publisher in publishers.items():
-            publisher.keeps = bool(wired[name])
+    def __init__(self, group: Group, peers: Peers) -> None:
+        self._plan, self._publishers, self._peers = group.plan, group.publishers, peers
+        self._wired = {
+            name: [other for other in group.plan.consumers(name) if other not in group.parts]
+            for name in group.parts
+        }
+        for name, publisher in self._publishers.items():
+            publisher.keeps = bool(self._wired[name])
 
     def unheard(self) -> set[str]:
+        """The consumers that are not listening."""
         return {consumer for consumer, _, receipt in self._all() if receipt is None}
 
     def earlier_era(self) -> int | None:
+        """The latest era of which a consumer holds items, if this process has run before."""
         counts = [n for _, _, receipt in self._all() if receipt for n in receipt.counts.values()]
         return max(counts) // ERA if counts else None
 
     def delivered(self) -> bool:
+        """Whether every consumer that is still there has had everything."""
         return all(
             status is None or status.ended or (receipt is not None and receipt.ended)
             for _, status, receipt in self._all()
@@ -39,7 +44,8 @@ class Consumers:
             for consumer, status, receipt in self._of(name):
                 if status and receipt:
                     publisher.serve(consumer, status.run, receipt)
-                all_are_well &= bool(status and receipt and not status.failing)
+                records = self._plan.nodes[consumer].kind == "recorder"
+                all_are_well &= bool(status and receipt and not (records and status.fault))
             if all_are_well:
                 publisher.forget()
 

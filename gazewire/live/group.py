@@ -1,12 +1,14 @@
 """The nodes of one process, and the way that items take through them."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from typing import cast
 
 from gazewire.live.context import context_for
 from gazewire.session import load_session
 from gazewire.session.wiring import build_part, hosted_nodes
-from gazewire.stream.events import Heartbeat, Item, end_time
+from gazewire.stream.events import Event, Heartbeat, Item, end_time
 from gazewire.stream.graph import Graph
 from gazewire.stream.lsl.publisher import Publisher
 from gazewire.stream.plan import Plan
@@ -19,7 +21,7 @@ MOST_ROWS_A_CALL = 256  # of a user's node, so that a slow one is seen to make p
 
 
 class Group:
-    """Not thread-safe: the runner holds its lock around every call."""
+    """Hold `lock` around every call but `say`."""
 
     def __init__(
         self,
@@ -48,6 +50,10 @@ class Group:
             for name, node in plan.nodes.items()
             if name in names
         }
+        self.lock = threading.RLock()
+        self.changed = threading.Event()  # something waits for the runner's next tick
+        self.progress = 0  # grows for as long as nothing hangs under the lock
+        self._said: deque[tuple[str, Event]] = deque()
         self.catching_up = False
         # After a restart: by node and viewer, the time and number at which the recording ends.
         self.anchors: dict[tuple[str, str], tuple[float, int]] = {}
@@ -67,6 +73,16 @@ class Group:
     def finished(self) -> bool:
         return all(publisher.ended for publisher in self.publishers.values())
 
+    def say(self, name: str, event: Event) -> None:
+        """Add an event to the stream of a source or sink, from any thread."""
+        self._said.append((name, event))
+        self.changed.set()
+
+    def give_said(self) -> None:
+        while self._said:
+            name, event = self._said.popleft()
+            self.give(name, [event])
+
     def give(self, name: str, items: list[Item]) -> None:
         """Items of one of this process's sources or sinks."""
         if not self.publishers[name].ended:
@@ -75,6 +91,7 @@ class Group:
 
     def take(self, name: str, items: list[Item]) -> None:
         """Items of any node, from wherever."""
+        self.progress += 1
         self._graph.feed(name, list(_in_small_batches(items)) if self.users_modules else items)
         self._show(name, items)
 
@@ -82,13 +99,25 @@ class Group:
         """A source of this process, or a node of another, has sent its last."""
         self._graph.end(name)
         self._ended(name)
+        self.changed.set()
 
-    def closable_sinks(self) -> list[str]:
-        return [
-            name
-            for name, awaited in self._awaited.items()
-            if not awaited and not self.publishers[name].ended
-        ]
+    def tick_sinks(self) -> None:
+        self.give_said()
+        for name, sink in self.sinks.items():
+            if not self.publishers[name].ended:
+                sink.tick()
+                self.publishers[name].fault = sink.fault()
+
+    def close_sinks(self) -> None:
+        """Those whose inputs have all ended. A sink comes after the sinks that it hears."""
+        for name, awaited in self._awaited.items():
+            if not (awaited or self.publishers[name].ended):
+                self.give_said()
+                try:
+                    self.sinks[name].close()
+                finally:
+                    self.give_said()
+                    self.end(name)
 
     def _computed(self, name: str, items: list[Item]) -> None:
         publisher = self.publishers[name]

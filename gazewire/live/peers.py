@@ -113,7 +113,7 @@ class Peers:
         if name in self.dead:
             return "down"
         if link.alive:
-            return "down" if link.status and link.status.failing else "up"
+            return "down" if link.status and link.status.fault else "up"
         return "down" if link.connections else "starting"
 
     def swamped(self, own: dict[str, Status]) -> bool:

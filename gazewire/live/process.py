@@ -27,6 +27,7 @@ class Process:
         self.fault: News | None = None
         self.silent_s = self.well_s = self.busy_s = 0.0  # without progress, with it, in user's code
         self.place = ""  # of a user's code that holds it up
+        self.blocked: list[str] = []  # its sources whose device does not answer
         self.has_worked = False
         flags = 0
         if sys.platform == "win32":

@@ -21,6 +21,7 @@ CONNECT_WITHIN_S = 60.0
 MOST_CRASHES, MOST_KILLS = 3, 30  # a node that is killed from outside has done nothing wrong
 FORGIVEN_AFTER_S = 60.0
 SLOW_AFTER_S = 1.5
+BLOCKED_AFTER_S = 6.0  # a search for an unplugged tracker takes about 4
 HURRY_S = 2.0
 POLL_S = 0.1
 
@@ -76,7 +77,10 @@ class Supervisor:
             if self._epoch is None:
                 if waited_s > CONNECT_WITHIN_S:
                     late = ", ".join(label for label, p in self._processes.items() if not p.ready)
-                    self.faults.append(f"{late} could not connect over LSL; try `gazewire doctor`")
+                    self.faults.append(
+                        f"{late} did not start within {CONNECT_WITHIN_S:g} s, for want of a device "
+                        "or of LSL; try `gazewire doctor` with the session file"
+                    )
                 if self.faults or self._stop.is_set():
                     return
             elif not self._stopping and (self._stop.is_set() or self._gaze_has_ended()):
@@ -128,6 +132,11 @@ class Supervisor:
                 self._slow.add(label)
                 self._say(f"{label} is too slow, and its results are falling behind{at}")
             limit_s = max(self._hung_after_s, 0 if process.has_worked else CONNECT_WITHIN_S)
+            if process.blocked and process.silent_s - step_s <= BLOCKED_AFTER_S < process.silent_s:
+                self._say(
+                    f"{', '.join(process.blocked)} is stuck, and gives no gaze. Check the device; "
+                    f"it is restarted after {limit_s:g} s"
+                )
             if process.silent_s > limit_s:
                 process.fault = News("crashed", text=f"it hung for {limit_s:g} s{at}")
                 process.kill()
@@ -138,10 +147,11 @@ class Supervisor:
         if news is None:
             self._exited(process)
         elif news.what == "stuck":
-            process.place = news.text
+            process.place, process.blocked = news.text, news.names
         elif news.what == "alive":
             process.well_s += process.silent_s if process.ready else 0.0
-            process.silent_s, process.place, process.has_worked = 0.0, news.text, True
+            process.silent_s, process.place, process.blocked = 0.0, news.text, []
+            process.has_worked = True
         elif news.what == "ready":
             process.ready = True
             if self._epoch is None and all(other.ready for other in self._processes.values()):

@@ -65,7 +65,7 @@ class Worker:
             if self._exit.is_set() or self._orphaned.is_set():
                 return
             runner.tick()
-            if not told and not runner.unheard():
+            if not told and not runner.consumers.unheard():
                 told = True
                 self.tell(News("ready", clock=runner.clock.local_clock()))
         runner.clock.epoch = self._epoch
@@ -77,7 +77,7 @@ class Worker:
 
     def _run(self, runner: Runner, tally: Tally | None) -> None:
         ended: list[str] = []
-        while not runner.finished:
+        while not runner.group.finished:
             runner.tick()
             now_ended = [name for name, p in runner.group.publishers.items() if p.ended]
             if now_ended != ended:
@@ -91,7 +91,8 @@ class Worker:
             outcome.text, outcome.results = tally.digest.hex(), tally.results.entries()
         self.tell(outcome)
         # A consumer that has crashed may yet ask for what it missed.
-        while not (self._exit.is_set() or (self._orphaned.is_set() and runner.delivered)):
+        delivered = runner.consumers.delivered
+        while not (self._exit.is_set() or (self._orphaned.is_set() and delivered())):
             runner.tick()
 
     def _obey(self, runner: Runner) -> None:
@@ -107,10 +108,10 @@ class Worker:
                 _stop_waiting(runner, list(runner.peers.inputs))
             elif order.do == "say":
                 notice = Notice(time=runner.clock.now(), text=order.text, level="error")
-                runner.send(order.names[0], notice)
+                runner.group.say(order.names[0], notice)
                 if order.stopped:
                     report = Report(time=notice.time, name=STOPPED, values={"nodes": order.stopped})
-                    runner.send(order.names[0], report)
+                    runner.group.say(order.names[0], report)
             else:
                 self._exit.set()
         runner.stop_sources()
@@ -123,16 +124,22 @@ class Worker:
     def _pulse(self, runner: Runner) -> None:
         """A slow node goes from one call to the next, and a hung one stays in the same."""
         progress, call = 0, None
+        reads: dict[str, int | None] = {}
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             while True:
                 # Ends an orphan whose node holds the interpreter, which no Python thread could.
                 faulthandler.dump_traceback_later(2 * hung_after_s() + 10, exit=True, file=nowhere)
                 time.sleep(PULSE_S)
                 stack = call_under_way(runner.group.users_modules)
-                moved = progress != (progress := runner.progress)
+                moved = progress != (progress := runner.group.progress)
                 new_call = call is not (call := stack[0][0] if stack else None)
                 where = place(stack) if stack and not moved else ""
-                self.tell(News("alive" if moved or new_call else "stuck", text=where))
+                before, reads = reads, {n: r.call_under_way for n, r in runner.sources.items()}
+                blocked = [
+                    name for name, read in reads.items() if read and read == before.get(name)
+                ]
+                is_alive = (moved or new_call) and not blocked
+                self.tell(News("alive" if is_alive else "stuck", blocked, where))
 
     def _refuse_loss(self, source: str) -> None:
         """Results with a hole in them are worse than late ones, which the recording can give."""

@@ -47,7 +47,7 @@ class Publisher:
         self.numbering = Numbering(schema)
         self.viewers = ViewerNumbers()
         self.receipts: dict[str, Receipt] = {}  # its own, which go out with its status
-        self.ended = self.failing = False
+        self.ended, self.fault = False, ""
         self.keeps = False  # whether any consumer is wired to it
         self._kept: deque[tuple[float, list[Item], int]] = deque()
         self._kept_rows = 0
@@ -99,7 +99,7 @@ class Publisher:
 
     def status(self) -> Status:
         names, counts = list(self.viewers.index), self.numbering.counts
-        return Status(names, self.run, counts, self.receipts, self.ended, self.failing)
+        return Status(names, self.run, counts, self.receipts, self.ended, self.fault)
 
     def send_status(self) -> None:
         self._events.push_sample([encode_message(self.status())])

@@ -3,7 +3,8 @@
 import pytest
 
 from gazewire.stream.rows import Rows
-from support.faults import Rig, seeds
+from support import wait_for
+from support.faults import Rig, partial_trials, seeds
 
 NODES = """import os, time
 from gazewire import Node
@@ -27,6 +28,16 @@ class Slow(Node):
 class Aborts(Node):
     def update(self, gaze):
         os.abort()
+"""
+STICKS = """import os, threading
+from gazewire.nodes.sources.lsl import LslSource
+
+class Sticks(LslSource):
+    def read(self, timeout_s):
+        if os.path.exists("stick"):
+            os.remove("stick")
+            threading.Event().wait()
+        return super().read(timeout_s)
 """
 WORDS = '[nodes.words]\nkind = "attention"\nlayout = "words.csv"\n'
 
@@ -71,3 +82,22 @@ def test_a_slow_node_is_named_and_is_not_taken_for_a_hung_one(rig_with, tmp_path
     assert "slow is being restarted" not in rig.stderr
     assert sum(map(len, rig.items("slow", Rows))) > 1600
     rig.assert_undisturbed(outcome)
+
+
+@seeds
+def test_a_source_that_hangs_in_its_driver_is_restarted(tmp_path, name, seed):
+    (tmp_path / f"{name}.py").write_text(STICKS, encoding="utf-8")
+    env = {"GAZEWIRE_HUNG_AFTER_S": "7"}
+    with Rig(tmp_path, name, seed, WORDS, kind=f"{name}:Sticks", env=env, cwd=tmp_path) as rig:
+        rig.mark("start clip")
+        rig.records("gaze")
+        (tmp_path / "stick").touch()
+        rig.says("gaze is stuck, and gives no gaze", 60)
+        rig.says("gaze is being restarted: it hung for 7 s", 60)
+        for sender in rig.senders:
+            wait_for(lambda sender=sender: rig.hears_again(sender), "the source to reconnect")
+        for marker in ("stop", "start clip", "stop"):
+            rig.mark(marker)
+        outcome = rig.stop()
+    assert partial_trials(outcome["results"]) == [{True}, {False}]
+    rig.assert_losses_are_marked()

@@ -76,13 +76,23 @@ class Rig(Live):
     """A live session with a source `gaze` of several viewers, a `clock`, and `nodes`."""
 
     def __init__(
-        self, folder, name, seed=0, nodes=PIPELINE, head="", viewers=2, gaze="", env=(), **options
+        self,
+        folder,
+        name,
+        seed=0,
+        nodes=PIPELINE,
+        head="",
+        viewers=2,
+        gaze="",
+        kind="lsl",
+        env=(),
+        **options,
     ):
         self.folder, self.name, self.rng = folder, name, np.random.default_rng(seed)
         write_assets(folder)
         body = f"""
 [nodes.gaze]
-kind = "lsl"
+kind = "{kind}"
 stream = "{name}-seat-*"
 patience_s = 10
 {gaze}
@@ -140,6 +150,11 @@ fps = 30
         """Waits until the node's rows of this very moment are in the recording."""
         now = max(rows.time[-1] for rows in self.items("gaze", Rows))
         wait_for(lambda: any(r.time[-1] > now + 0.2 for r in self.items(node, Rows)), node)
+
+    def hears_again(self, sender):
+        """Whether the recording has some of the sender's gaze behind a gap."""
+        own = [item for item in self.items("gaze", Rows | Gap) if item.viewer == sender.name]
+        return any(isinstance(item, Gap) for item in own) and isinstance(own[-1], Rows)
 
     def records_stop(self, node, count):
         wait_for(lambda: len(self.items(node, Stop)) >= count * len(self.senders), "the stop")
