@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from gazewire.stream.calibration import DOTS
 from gazewire.stream.events import Accuracy, Gap, Item, Left, Notice, Report, Start, Stop
-from gazewire.stream.rows import GAZE, Rows
+from gazewire.stream.rows import CLOCK, GAZE, Rows
 from gazewire.stream.world import Context, Sink
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 SPAN_S = 2.0  # over which rate and loss are measured
+MOST_BATCHES = 1000  # in that span, for a sender whose time stands still
 DRAW_EVERY_S, LOG_EVERY_S = 0.25, 5.0
 MOST_READ = "most read"
 _LEVELS = {"warning": logging.WARNING, "error": logging.ERROR}
@@ -29,16 +31,20 @@ logger = logging.getLogger("gazewire")
 
 @dataclass
 class _Viewer:
-    gaze: deque[tuple[float, int, int]] = field(default_factory=deque)  # last time, rows, lost
+    # Each batch's last time, its rows, and how many of them are lost.
+    gaze: deque[tuple[float, int, int]] = field(default_factory=lambda: deque(maxlen=MOST_BATCHES))
     heard_at: float = 0.0
     left: bool = False
     trial: Start | None = None
     running: bool = False
+    reached: dict[str, Start] = field(default_factory=dict)  # each node's latest trial
     scores: dict[str, float] = field(default_factory=dict)  # each class's mean similarity
     verdict: str = ""
     calibrated_for: str = ""
     pages: dict[int, list[str]] = field(default_factory=dict)
-    seconds: dict[tuple[float, float], float] = field(default_factory=dict)  # by page and word
+    looks: dict[tuple[float, float], tuple[float, str]] = field(
+        default_factory=dict
+    )  # seconds, word
 
     def cells(self) -> dict[str, str]:
         rate = loss = "-"
@@ -53,14 +59,65 @@ class _Viewer:
         if self.trial:
             parts = (self.trial.participant, f"#{self.trial.trial}", self.trial.stimulus)
             trial = " ".join(filter(None, (*parts, "" if self.running else "(over)")))
-        words = (
-            f"{self.pages[int(page)][int(word)]} {seconds:.1f} s"
-            for (page, word), seconds in heapq.nlargest(3, self.seconds.items(), key=lambda e: e[1])
-        )
+        longest = heapq.nlargest(3, self.looks.values())
         scores = {f"like {name}": f"{mean:.3f}" for name, mean in self.scores.items()}
         cells = {"trial": trial, "rate": rate, "loss": loss, **scores, "verdict": self.verdict}
-        cells[MOST_READ] = ", ".join(words)
+        cells[MOST_READ] = ", ".join(f"{word} {seconds:.1f} s" for seconds, word in longest)
         return {heading: _printable(text) for heading, text in cells.items() if text}
+
+    def follow(self, node: str, kind: str, item: Item) -> None:
+        if isinstance(item, Start):
+            self.reached[node] = item
+            self._start(item)
+        elif isinstance(item, Left):
+            self.left = True
+        elif isinstance(item, Accuracy):
+            self.calibrated_for = item.values.get("participant", "")
+        elif isinstance(item, Rows) and kind == GAZE.kind:
+            self._take_gaze(item)
+        elif not self._lags(node):
+            self._take_result(kind, item)
+
+    def _start(self, start: Start) -> None:
+        """Every node announces each trial, some later than others; some have one of their own."""
+        known = self.trial
+        if known and (start.automatic or (not known.automatic and start.trial <= known.trial)):
+            return
+        self.trial, self.running = start, True
+        self.scores, self.verdict, self.looks = {}, "", {}
+        if self.calibrated_for and start.participant not in ("", self.calibrated_for):
+            logger.error(
+                "%s: the calibration in use is of %r, but the participant is %r; run "
+                "`gazewire calibrate`",
+                *(_printable(start.viewer), self.calibrated_for, start.participant),
+            )
+
+    def _lags(self, node: str) -> bool:
+        """Whether the node is still at an earlier trial than the one shown."""
+        own = self.reached.get(node)
+        return bool(own and self.trial and own.trial < self.trial.trial and not own.automatic)
+
+    def _take_gaze(self, rows: Rows) -> None:
+        self.heard_at, newest = time.monotonic(), rows.data.item(-1)
+        self.gaze.append((newest, len(rows), int(np.isnan(rows["x"]).sum())))
+        while len(self.gaze) > 2 and self.gaze[1][0] < newest - SPAN_S:
+            self.gaze.popleft()
+
+    def _take_result(self, kind: str, item: Item) -> None:
+        if isinstance(item, Stop) and self.trial and item.time > self.trial.time:
+            self.running = False  # an earlier one ends a node's own automatic trial
+        elif isinstance(item, Report) and item.name == "verdict":
+            self.verdict = str(item.values.get("verdict", ""))
+        elif isinstance(item, Report) and item.name == "page" and kind == "words":
+            self.pages[item.values["page"]] = item.values["words"]
+        elif isinstance(item, Rows) and kind == "similarity":
+            last = zip(item.schema.columns, item.data[-1].tolist(), strict=False)
+            self.scores = {n[5:]: mean for n, mean in last if n.startswith("mean_") and mean >= 0}
+        elif isinstance(item, Rows) and kind == "words":
+            columns = (item[name].tolist() for name in ("page", "word", "seconds"))
+            for page, word, seconds in zip(*columns, strict=True):
+                if 0 <= word < len(words := self.pages.get(page, ())):
+                    self.looks[page, word] = (seconds, words[int(word)])
 
 
 class Terminal(Sink):
@@ -76,17 +133,18 @@ class Terminal(Sink):
         self._said: dict[str, float] = {}
 
     def write(self, node: str, items: Sequence[Item]) -> None:
-        is_clock = self._context.wires[node].schema.kind == "clock"
+        wire = self._context.wires[node]
         for item in items:
             if isinstance(item, Notice):
                 self._say(node, item.viewer, item.text, item.level, item.time)
-            elif isinstance(item, Gap) and not self._context.wires[node].inputs:
+            elif isinstance(item, Gap) and not wire.inputs:
                 viewer = self._viewers.get(item.viewer)
-                # A calibration is marked as a gap, which matters only to a trial under way.
-                if not item.cause.startswith("calibration dots") or (viewer and viewer.running):
+                if not item.cause.startswith(DOTS) or (viewer and viewer.running):
                     self._say(node, item.viewer, f"a gap: {item.cause}", "warning", item.time)
-            elif item.viewer and not is_clock:
-                self._follow(self._viewers.setdefault(item.viewer, _Viewer()), item)
+            elif item.viewer and wire.schema.kind != CLOCK.kind:
+                if item.viewer not in self._viewers:
+                    self._viewers[item.viewer] = _Viewer()
+                self._viewers[item.viewer].follow(node, wire.schema.kind, item)
 
     def rewind(self) -> None:
         self._viewers.clear()
@@ -131,30 +189,6 @@ class Terminal(Sink):
             self._said[line] = time.monotonic() + 1
             logger.log(_LEVELS.get(level, logging.INFO), "%s", line)
 
-    def _follow(self, viewer: _Viewer, item: Item) -> None:
-        if isinstance(item, Rows):
-            _take_rows(viewer, item)
-        elif isinstance(item, Start) and not _same_trial(item, viewer.trial):
-            viewer.trial, viewer.running = item, True
-            viewer.scores, viewer.verdict = {}, ""
-            viewer.seconds.clear()
-            if viewer.calibrated_for and item.participant not in ("", viewer.calibrated_for):
-                logger.error(
-                    "%s: the calibration in use is of %r, but the participant is %r; run "
-                    "`gazewire calibrate`",
-                    *(_printable(item.viewer), viewer.calibrated_for, item.participant),
-                )
-        elif isinstance(item, Stop) and viewer.trial and item.time > viewer.trial.time:
-            viewer.running = False  # an earlier Stop is a slower node's, of the trial before
-        elif isinstance(item, Left):
-            viewer.left = True
-        elif isinstance(item, Accuracy):
-            viewer.calibrated_for = item.values.get("participant", "")
-        elif isinstance(item, Report) and item.name == "verdict":
-            viewer.verdict = str(item.values.get("verdict", ""))
-        elif isinstance(item, Report) and item.name == "page":
-            viewer.pages[item.values["page"]] = item.values["words"]
-
     def _table(self) -> "Table":
         from rich import box
         from rich.table import Table
@@ -192,30 +226,6 @@ class Terminal(Sink):
             texts = (row.get(heading, "") for heading in headings)
             table.add_row(*(Text(t, "bold red" * (t == "silent"), no_wrap=True) for t in texts))
         return table
-
-
-def _take_rows(viewer: _Viewer, rows: Rows) -> None:
-    kind = rows.schema.kind
-    if kind == GAZE.kind:
-        viewer.heard_at, newest = time.monotonic(), rows.data.item(-1)
-        viewer.gaze.append((newest, len(rows), int(np.isnan(rows["x"]).sum())))
-        while len(viewer.gaze) > 2 and viewer.gaze[1][0] < newest - SPAN_S:
-            viewer.gaze.popleft()
-    elif kind == "similarity":
-        last = zip(rows.schema.columns, rows.data[-1].tolist(), strict=False)
-        viewer.scores = {n[5:]: mean for n, mean in last if n.startswith("mean_") and mean >= 0}
-    elif kind == "words":
-        totals = zip(*(rows[name].tolist() for name in ("page", "word", "seconds")), strict=True)
-        for page, word, seconds in totals:
-            if 0 <= word < len(viewer.pages.get(page, ())):
-                viewer.seconds[page, word] = seconds
-
-
-def _same_trial(start: Start, known: Start | None) -> bool:
-    """Every node announces each trial, some later than others; some have one of their own."""
-    if known is None:
-        return False
-    return start.automatic or (not known.automatic and start.trial <= known.trial)
 
 
 def _printable(text: str) -> str:

@@ -59,6 +59,34 @@ def test_a_viewer_takes_one_line_of_80_columns(terminal, capsys, monkeypatch):
     assert len(line) <= 80
 
 
+def lines(terminal, caplog, monkeypatch):
+    monkeypatch.setattr("gazewire.sinks.terminal.LOG_EVERY_S", 0)
+    with caplog.at_level(logging.INFO):
+        terminal.tick()
+    return caplog.messages
+
+
+def page(*words):
+    return Report(time=0, viewer=VIEWER, name="page", values={"page": 0, "words": words})
+
+
+def test_a_slower_nodes_last_results_do_not_pass_for_the_next_trials(terminal, caplog, monkeypatch):
+    terminal.write("words", [start(0), page("an", "old", "page")])
+    terminal.write("similarity", [start(0)])
+    terminal.write("eyes", [start(0), Stop(time=1, viewer=VIEWER), start(1)])
+    verdict = Report(time=1, viewer=VIEWER, name="verdict", values={"verdict": "expert"})
+    terminal.write("similarity", [Rows.of(SCORES, VIEWER, 1, 0.5, 0.25), verdict, start(1)])
+    terminal.write("words", [Rows.of(WORDS, VIEWER, 1, 0, 2, 9.0), start(1), page("new")])
+    terminal.write("words", [Rows.of(WORDS, VIEWER, 2, 0, 0, 0.5)])
+    (line,) = lines(terminal, caplog, monkeypatch)
+    assert line == f"{VIEWER}: trial #1 beach; rate silent; most read new 0.5 s"
+
+
+def test_another_nodes_report_called_page_is_not_taken_for_a_text(terminal, caplog, monkeypatch):
+    terminal.write("similarity", [start(0), Report(time=1, viewer=VIEWER, name="page")])
+    assert "#0 beach" in lines(terminal, caplog, monkeypatch)[0]
+
+
 def test_a_calibration_is_a_gap_only_within_a_trial(terminal, caplog):
     terminal.write("eyes", [Gap(time=0, viewer=VIEWER, cause="calibration dots begin here")])
     terminal.write("eyes", [Gap(time=0, viewer=VIEWER, cause="unplugged")])
