@@ -3,12 +3,15 @@
 import contextlib
 import csv
 import itertools
+import re
+import shutil
+import sys
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
-from urllib.parse import quote
+from typing import Any, Literal, TextIO
 
 import msgspec
 import numpy as np
@@ -21,6 +24,8 @@ from gazewire.stream.rows import Rows
 from gazewire.stream.world import Context, Sink
 
 _COUNTS = ("frame", "samples", "word", "sentence", "line", "area", "inside", "visits", "late")
+_UNSAFE = re.compile(r"[^\w ~\xa0-\U0010ffff-]")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *", re.IGNORECASE)
 
 
 class CsvSink(Sink):
@@ -35,7 +40,7 @@ class CsvSink(Sink):
     def open(self, context: Context) -> None:
         self._files: dict[str, TextIO] = {}
         self._labellers: dict[str, Labeller] = defaultdict(Labeller)
-        self._results: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._result_columns: dict[str, list[str]] = {}
         now = f"{_file_name(context.session)}-{time.strftime('%Y%m%d-%H%M%S')}"
         name = context.recording.stem if context.recording else now
         with self._writing():
@@ -52,7 +57,7 @@ class CsvSink(Sink):
     def rewind(self) -> None:
         names = list(self._files)
         self._labellers.clear()
-        self._results.clear()
+        self._result_columns.clear()
         self.close()
         with self._writing():
             for name in names:
@@ -109,28 +114,42 @@ class CsvSink(Sink):
 
     def _add_result(self, node: str, label: Label, result: Happening) -> None:
         entry = label._asdict() | {"time": result.time} | dict(_flat(result.values))
-        entries = self._results[node]
-        entries.append(dict.fromkeys(entries[-1] if entries else ()) | entry)
-        header = list(entries[-1])
-        file = self._file(node, ".results", header)
-        fresh = entries[-1:]
-        if len(entries) > 1 and len(header) > len(entries[-2]):  # a new column: write it all anew
+        known = self._result_columns.setdefault(node, list(entry))
+        file = self._file(node, ".results", known)
+        header = list(dict.fromkeys(known) | entry)
+        if len(header) > len(known):
+            self._widen(file, header)
+            self._result_columns[node] = header
+        csv.writer(file).writerow(_cell(entry.get(key)) for key in header)
+
+    def _widen(self, file: TextIO, header: list[str]) -> None:
+        """In place, since Windows cannot replace a file that another program is reading."""
+        csv.field_size_limit(2**31 - 1)  # one cell may list a whole text's words
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=self.folder) as wider:
             file.seek(0)
-            file.truncate()
-            csv.writer(file).writerow(map(_cell, header))
-            fresh = entries
-        csv.writer(file).writerows([_cell(row.get(key)) for key in header] for row in fresh)
+            lines = itertools.islice(csv.reader(file), 1, None)
+            csv.writer(wider).writerow(map(_cell, header))
+            csv.writer(wider).writerows(line + [""] * (len(header) - len(line)) for line in lines)
+            wider.seek(0)
+            file.seek(0)
+            shutil.copyfileobj(wider, file)
 
     def _file(self, node: str, table: str, header: list[str]) -> TextIO:
         name = f"{_file_name(node)}{table}.csv"
         if name not in self._files:
-            self._files[name] = (self.folder / name).open("x", encoding="utf-8", newline="")
+            mode: Literal["x", "x+"] = "x+" if table == ".results" else "x"  # which writes faster
+            self._files[name] = (self.folder / name).open(mode, encoding="utf-8", newline="")
             csv.writer(self._files[name]).writerow(map(_cell, header))
         return self._files[name]
 
 
 def _file_name(name: str) -> str:
-    return quote(name, safe=" ").replace(".", "%2E")
+    def escaped(text: str) -> str:
+        return "".join(f"%{byte:02X}" for byte in text.encode())
+
+    if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(name):
+        return escaped(name[0]) + name[1:]
+    return _UNSAFE.sub(lambda found: escaped(found[0]), name)
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,5 @@
 import csv
+import tracemalloc
 
 import pytest
 
@@ -43,6 +44,43 @@ def test_results_are_one_line_a_trial_even_when_a_later_one_has_more_keys(sink):
         ("true", "0.25", "[1,2]"),
         ("false", "0.25", ""),
     ]
+
+
+def test_a_new_column_keeps_the_earlier_lines_whole(sink):
+    awkward = {"text": 'a "b",\r\nc\n', "long": "x" * 200_000}
+    sink.write("score", scored_trial(**awkward))
+    sink.tick()
+    before = (sink.folder / "score.results.csv").read_bytes().split(b"\r\n", 1)[1]
+    sink.write("score", scored_trial(trial=1, new=1))
+    sink.tick()
+    header, lines = (sink.folder / "score.results.csv").read_bytes().split(b"\r\n", 1)
+    assert header.endswith(b",text,long,new")
+    assert lines.startswith(before.removesuffix(b"\r\n") + b",\r\n") and lines.endswith(b",,,1\r\n")
+    assert len(list(sink.folder.iterdir())) == 3
+
+
+def test_no_trial_stays_in_memory(sink):
+    sink.write("score", scored_trial(text=""))
+    tracemalloc.start()
+    for trial in range(1, 100):
+        sink.write("score", scored_trial(trial=trial, text=f"{trial:10000}"))
+    held_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held_bytes < 200_000
+
+
+@pytest.mark.parametrize(
+    ("node", "file"), [("größe", "größe"), ("視" * 64, "視" * 64), ("a:b", "a%3Ab")], ids=range(3)
+)
+def test_a_table_is_named_after_its_node(sink, node, file):
+    sink.write(node, scored_trial())
+    assert len(table(sink, f"{file}.results.csv")) == 1
+
+
+def test_no_table_gets_the_name_of_a_windows_device(sink, monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    sink.write("aux", scored_trial())
+    assert len(table(sink, "%61ux.csv")) == 3
 
 
 def test_a_result_whose_stop_is_lost_is_kept_as_partial(sink):
