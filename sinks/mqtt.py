@@ -68,8 +68,8 @@ class MqttSink(Sink):
     def write(self, node: str, items: Sequence[Item]) -> None:
         self._send(node, self._labellers[node].label(items))
 
-    def failing(self) -> bool:
-        return self._link.fault is not None
+    def fault(self) -> str:
+        return str(self._link.fault or "")
 
     def rewind(self) -> None:
         self._labellers.clear()

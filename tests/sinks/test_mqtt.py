@@ -121,10 +121,10 @@ def test_a_broker_that_starts_late_loses_nothing(tmp_path):
     broker = Mosquitto(tmp_path)
     sink = MqttSink(url=broker.url)
     assert "does not answer" in open_sink(sink)[0].text
-    assert sink.failing()
+    assert sink.fault()
     sink.write("score", scored_trial())
     with broker:
-        wait_for(lambda: not sink.failing())
+        wait_for(lambda: not sink.fault())
         sink.close()
         assert broker.listen().first(node="score")["type"] == "result"
 
