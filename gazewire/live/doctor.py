@@ -2,35 +2,36 @@
 
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
+import socket
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import psutil
 import pylsl
 
+from gazewire.live.firewall import firewall_advice
 from gazewire.nodes.clock.source import Clock
+from gazewire.nodes.similarity.node import Similarity
 from gazewire.nodes.sources.lsl import MOST_CHANNELS, MOST_RATE_HZ, LslSource
 from gazewire.session import Session, load_session
 from gazewire.session.file import NodeSpec
 from gazewire.session.settings import resolved_settings
 from gazewire.session.wiring import Wiring
-from gazewire.stream.errors import GazewireError
+from gazewire.sinks.csv import CsvSink
+from gazewire.sinks.dashboard.sink import Dashboard
+from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.lsl.config import Network, configure
 from gazewire.stream.lsl.inlets import CONNECT_TIMEOUT_S, LSL_ERRORS, find_streams, visible_streams
 from gazewire.stream.lsl.outlets import marker_outlet
 from gazewire.stream.lsl.senders import recognise
 from gazewire.stream.part import Part
+from gazewire.stream.stage import Stage
 
 SEARCH_S = 1.0
-BYTES_AN_HOUR = 2**30  # one viewer at 1,200 Hz, with a tracker's every column and the results
+GIB_AN_HOUR = 1  # one viewer at 1,200 Hz, with a tracker's every column and the results
 FEW_HOURS, TOO_FEW_HOURS = 8, 1
-FIREWALL_RULE = {"local": "gazewire: keep LSL local", "lab": "gazewire: LSL in the lab"}
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,14 @@ def doctor(session: str | os.PathLike[str] | None = None) -> list[Check]:
             checks.append(Check("session", "problem", str(error)))
     network = loaded.network if loaded else "local"
     checks.append(lsl := _attempt("LSL", lambda: _round_trip(network)))
-    checks += _firewall(network)
+    if advice := firewall_advice(network):
+        checks.append(Check("firewall", *advice))
     viewers = 0
     if loaded:
         for name, spec in loaded.nodes.items():
             part, found = _node(name, spec, loaded)
             senders = list(_streams(name, part, network)) if lsl.status == "ok" else []
-            checks += found + senders
+            checks += [*found, *senders, *_surroundings(name, part, loaded.stage)]
             if part and part.schema().kind == "gaze":
                 viewers += len(senders) or getattr(part, "count", 1)
         checks += _wiring(loaded)
@@ -79,6 +81,7 @@ def _attempt(subject: str, action: Callable[[], str]) -> Check:
 
 def _round_trip(network: Network) -> str:
     configure(network)
+    others = visible_streams()  # before ours is one of them
     name, sample = f"gazewire-doctor-{uuid.uuid4().hex}", None
     try:
         outlet = marker_outlet(name)
@@ -94,42 +97,7 @@ def _round_trip(network: Network) -> str:
             "a stream made on this machine could not be read back. Let Python use TCP and UDP on "
             "127.0.0.1 in your firewall, VPN or antivirus program, and look at any lsl_api.cfg"
         )
-    return f"a sample was sent and read back on this machine. {visible_streams()}"
-
-
-def _firewall(network: Network) -> Iterator[Check]:
-    """On Linux, gazewire itself shuts other machines out. Elsewhere only the system can."""
-    system = str(sys.platform)
-    program = psutil.Process().exe()  # a venv's python.exe only starts the real one
-    if system == "win32":
-        rules = {
-            key: f'netsh advfirewall firewall {{}} rule name="{name}"'
-            for key, name in FIREWALL_RULE.items()
-        }
-        if network == "lab" and _has_rule("local"):
-            text = f"keeps other machines out. As administrator: {rules['local'].format('delete')}"
-            yield Check("firewall", "problem", text)
-        elif _has_rule(network):
-            yield Check("firewall", "ok", f"has the rule {FIREWALL_RULE[network]!r}")
-        else:
-            risk, action = {
-                "local": ("may be able to read your streams", "block"),
-                "lab": ("may be kept from your streams", "allow remoteip=localsubnet"),
-            }[network]
-            command = f'{rules[network].format("add")} dir=in action={action} program="{program}"'
-            text = f"other machines {risk}. As administrator: {command}"
-            yield Check("firewall", "warning", text)
-    elif system != "linux" and network == "local":
-        text = (
-            "other machines can read your streams, unless the system's firewall blocks incoming "
-            f"connections to {program}"
-        )
-        yield Check("firewall", "warning", text)
-
-
-def _has_rule(network: Network) -> bool:
-    command = ["netsh", "advfirewall", "firewall", "show", "rule", f"name={FIREWALL_RULE[network]}"]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    return f"a sample was sent and read back on this machine. {others}"
 
 
 def _node(name: str, spec: NodeSpec, session: Session) -> tuple[Part | None, list[Check]]:
@@ -144,7 +112,8 @@ def _node(name: str, spec: NodeSpec, session: Session) -> tuple[Part | None, lis
         part.check(session.stage)
         resolved_settings(part, note)
     except GazewireError as error:
-        checks.append(Check(name, "problem", str(error).removeprefix(f"{spec.place}: ")))
+        text = str(error).removeprefix(f"{spec.place}: ")
+        checks.append(Check(name, "problem", text + _advice_if_missing(error)))
         if "calibration" not in spec.settings and spec.kind != "webcam":
             return None, checks
         try:
@@ -154,6 +123,54 @@ def _node(name: str, spec: NodeSpec, session: Session) -> tuple[Part | None, lis
     if probe := getattr(part, "probe", None):
         checks.append(_attempt(name, probe))
     return part, checks
+
+
+def _advice_if_missing(error: BaseException | None) -> str:
+    while error and not isinstance(error, FileNotFoundError):
+        error = error.__cause__
+    return "; make it first, or correct its path, which leads from the session file" * bool(error)
+
+
+def _surroundings(name: str, part: Part | None, stage: Stage) -> Iterator[Check]:
+    """What a node would meet only once the session is under way."""
+    if isinstance(part, Dashboard):
+        yield from _stimuli(stage)
+        if port := part.port:
+            yield _attempt(name, lambda: _free_port(port))
+    elif isinstance(part, CsvSink):
+        yield _attempt(name, lambda: f"{part.path} has {_free_gib(part.path, 'path'):.1f} GiB free")
+    elif isinstance(part, Similarity):
+        known = part.model.contents.references
+        for stimulus in stage.stimuli:
+            if stimulus not in known:
+                text = f"the model does not know {stimulus!r}, so it will not be scored."
+                yield Check(name, "warning", f"{text} {suggest(stimulus, known)}")
+
+
+def _stimuli(stage: Stage) -> Iterator[Check]:
+    from gazewire.sinks.dashboard.stimuli import Stimuli
+
+    for name, stimulus in stage.stimuli.items():
+        if stimulus.file:
+            alone = Stimuli(Stage(stage.screen, {name: stimulus}, stage.fps))
+            if problem := alone[name].problem:
+                yield Check("stimuli", "problem", f"{problem}; see `file` under [stimuli.{name}]")
+            elif alone.warnings:
+                yield Check("stimuli", "warning", "; ".join(alone.warnings))
+            else:
+                yield Check(
+                    "stimuli", "ok", f"{stimulus.file} will be shown as a {alone[name].kind}"
+                )
+
+
+def _free_port(port: int) -> str:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise GazewireError(
+            f"port {port} is in use or not allowed; end the program that has it, or remove `port`"
+        ) from error
+    return f"port {port} is free"
 
 
 def _wiring(session: Session) -> Iterator[Check]:
@@ -213,19 +230,32 @@ def _sender(node: str, source: LslSource, info: pylsl.StreamInfo) -> Check:
 
 
 def _disk(folder: Path, viewers: int) -> Check:
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
     try:
-        tempfile.TemporaryFile(dir=existing).close()
-        free = shutil.disk_usage(existing).free
-    except OSError as error:
-        text = f"{folder}: cannot record there: {error.strerror}; name another folder in `record`"
-        return Check("disk", "problem", text)
-    hours = free / (BYTES_AN_HOUR * viewers)
+        free_gib = _free_gib(folder, "record")
+    except GazewireError as error:
+        return Check("disk", "problem", str(error))
+    hours = free_gib / (GIB_AN_HOUR * viewers)
     text = (
-        f"{folder} has {free / 2**30:.1f} GiB free, room for about {hours:.1f} hours of {viewers} "
-        "viewer(s) at 1,200 Hz"
+        f"{folder} has {free_gib:.1f} GiB free, room for about {hours:.1f} hours of {viewers} "
+        f"viewer{'s' * (viewers > 1)} at 1,200 Hz"
     )
     if hours >= FEW_HOURS:
         return Check("disk", "ok", text)
     advice = f"{text}; free some space, or name another folder in `record`"
     return Check("disk", "problem" if hours < TOO_FEW_HOURS else "warning", advice)
+
+
+def _free_gib(folder: Path, setting: str) -> float:
+    """Raises GazewireError unless a file can be written where the folder is, or will be made."""
+    # None of them exists on a Windows drive that is not plugged in.
+    nearest = next(filter(os.path.lexists, (folder, *folder.parents)), folder)
+    # On Windows, `tempfile` would try new names for ever in a folder that it may not write to.
+    trial = nearest / f".gazewire-doctor-{uuid.uuid4().hex}"
+    try:
+        trial.touch(exist_ok=False)
+        trial.unlink()
+        return shutil.disk_usage(nearest).free / 2**30
+    except OSError as error:
+        raise GazewireError(
+            f"{folder}: cannot be written: {error.strerror}; name another folder in `{setting}`"
+        ) from error

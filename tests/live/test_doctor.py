@@ -1,14 +1,18 @@
 import json
+import os
 import shutil
-import sys
+import socket
+import subprocess
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 
+from gazewire.live import firewall
 from gazewire.live.doctor import doctor
-from support import classes, sitting, tobii
+from support import classes, need, sitting, tobii
 from support import gazewire as command
 from support.broker import Mosquitto
 from support.live import gaze_sender, marker_sender, write_session
@@ -63,6 +67,40 @@ def test_every_problem_is_reported_at_once(tmp_path, name):
     assert done.returncode == 1
     assert problems == ["absent:", "odd:", "score:", "words:", "out:", "disk:"]
     assert ["warning", "clock:"] in lines
+    assert done.stdout.count("correct its path") == 1  # the layout is missing, and the model is not
+
+
+def test_what_would_fail_only_in_front_of_the_participant_is_found(tmp_path, name):
+    classes.model(clip=classes.viewers([0, 60], each=4)).write(tmp_path / "clip.model")
+    (tmp_path / "text.md").write_text("Some words.", encoding="utf-8")
+    (tmp_path / "results").touch()
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        body = f"""
+            [stimuli]
+            clips = {{file = "absent.mp4"}}
+            text = {{file = "text.md"}}
+            [nodes]
+            p01 = {{kind = "simulated"}}
+            frames = {{kind = "sync"}}
+            score = {{kind = "similarity", model = "clip.model"}}
+            tables = {{kind = "csv"}}
+            dashboard = {{kind = "dashboard", port = {busy.getsockname()[1]}}}
+        """
+        checks = doctor(write_session(tmp_path, name, body))
+    assert "absent.mp4: not found" in said(checks, "stimuli", "problem")
+    assert "text.md will be shown" in said(checks, "stimuli", "ok")
+    assert "'clips', so it will not be scored. Did you mean 'clip'?" in said(
+        checks, "score", "warning"
+    )
+    assert "another folder in `path`" in said(checks, "tables", "problem")
+    assert "remove `port`" in said(checks, "dashboard", "problem")
+
+
+def test_a_link_to_a_disk_that_is_not_there_is_a_problem(tmp_path, name):
+    need(os.name == "posix", "symbolic links")
+    (tmp_path / "recordings").symlink_to(tmp_path / "unplugged" / "recordings")
+    path = write_session(tmp_path, name, '[nodes.made]\nkind = "simulated"')
+    assert "another folder in `record`" in said(doctor(path), "disk", "problem")
 
 
 def test_bad_wiring_and_a_bad_file_are_problems(tmp_path, name):
@@ -101,12 +139,23 @@ def test_room_is_counted_for_all_viewers(tmp_path, name, monkeypatch, free_gib, 
     assert f"{free_gib / 4:.1f} hours" in said(doctor(path), "disk", status)
 
 
-def test_windows_is_given_its_firewall_rule(monkeypatch):
-    module, rules = sys.modules[doctor.__module__], set()
-    monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(module, "_has_rule", rules.__contains__)
-    advice = said(doctor(), "firewall", "warning")
-    assert 'add rule name="gazewire: keep LSL local" dir=in action=block program="' in advice
-    rules.add("local")
-    assert said(doctor(), "firewall", "ok")
-    assert "delete rule" in said(module._firewall("lab"), "firewall", "problem")
+def test_windows_is_given_the_firewall_rule_for_this_python(monkeypatch):
+    program, rules = r"C:\Users\Zoé\Python312\python.exe", {}
+
+    def netsh(command, **options):
+        shown = rules.get(command[5].removeprefix("name="))
+        return SimpleNamespace(stdout=f"Programm:   {shown}\r\n".encode("cp850") if shown else b"")
+
+    monkeypatch.setattr(firewall, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(psutil.Process, "exe", lambda _: program)
+    monkeypatch.setattr(subprocess, "run", netsh)
+    rule = f'rule name="gazewire: keep LSL local" dir=in program="{program}"'
+    assert said(doctor(), "firewall", "warning").endswith(f"add {rule} action=block")
+    rules["gazewire: keep LSL local"] = program.replace("312", "311")
+    assert firewall.firewall_advice("local")[0] == "warning"
+    assert "action=allow" in firewall.firewall_advice("lab")[1]
+    rules["gazewire: keep LSL local"] = program.lower()
+    assert firewall.firewall_advice("local")[0] == "ok"
+    status, text = firewall.firewall_advice("lab")
+    assert status == "problem"
+    assert text.endswith(f"delete {rule}")
