@@ -1,6 +1,7 @@
 """What the simulated person of `support.face` does: a calibration, and then tests of it."""
 
 import functools
+import threading
 import time
 
 import cv2
@@ -95,7 +96,7 @@ class Camera:
 
     def __init__(self, monkeypatch, picture, fps=60):
         self.picture, self.opened, self.grabbed, self.age_s = picture, 0, 0, None
-        self._frame_s = 1 / fps
+        self._frame_s, self._hang = 1 / fps, None
         monkeypatch.setattr(cv2, "VideoCapture", self._open)
 
     def _open(self, index):
@@ -108,7 +109,15 @@ class Camera:
     def get(self, name):
         return 0 if self.age_s is None else (time.monotonic() - self.age_s) * 1000
 
+    def hang(self):
+        """The next read does not return until the event that this gives is set."""
+        self._hang = freed = threading.Event()
+        return freed
+
     def grab(self):
+        if freed := self._hang:
+            self._hang = None
+            freed.wait()
         time.sleep(self._frame_s)  # the exposure
         self._taken = self.picture
         self.grabbed += 1

@@ -67,7 +67,7 @@ class TobiiSource(Source):
                 "run `gazewire calibrate` again"
             )
         self._set_up()
-        self.lost = False
+        self.lost = self._was_away = False
         self._offset_s = self._heard_at = self._tended_at = self._tried_at = -math.inf
         self._newest = np.full(len(SCHEMA.columns), np.nan)
 
@@ -139,6 +139,10 @@ class TobiiSource(Source):
                 return []
         self._newest = data[-1]
         items = self._intake.take(data, now)
+        if self._was_away:
+            # A gap dates from the latest sample, so only now does it reach a trial begun meanwhile.
+            self._was_away = False
+            items += self._intake.gap("the tracker was away until now")
         return self.calibration.announce(items) if self.calibration else items
 
     def _follow_clock(self) -> None:
@@ -183,11 +187,9 @@ class TobiiSource(Source):
             return []
         finally:
             self._tried_at = self._clock.now()
-        self.lost, self._heard_at = False, self._tried_at
+        self.lost, self._was_away, self._heard_at = False, True, self._tried_at
         text = f"{self.connection.device} is back"
-        # A trial that began while the tracker was away has missed gaze as well.
-        gap = self._intake.gap("the tracker was away until now")
-        return [*gap, Notice(time=now, viewer=self._viewer, text=text, level="info")]
+        return [Notice(time=now, viewer=self._viewer, text=text, level="info")]
 
 
 def _screen(stage: Stage) -> Screen:

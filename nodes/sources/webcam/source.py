@@ -96,6 +96,7 @@ class WebcamSource(Source):
         items = self._intake.take(np.array([[gaze.real, gaze.imag, np.nan, 0, time]]), now())
         if self._gone:
             self._gone = False
+            items += self._intake.gap("the camera was away until now")  # for a trial begun since
             items.append(self._notice(time, f"{self._capture.device} is back", "info"))
         if self._calibrator and not self._calibrator.closed:
             self._calibrator.watch(picture, time)

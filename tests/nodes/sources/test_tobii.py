@@ -159,6 +159,8 @@ def test_unplugging_is_a_recorded_gap_and_the_settings_come_back(device, notify,
     assert (device.frequency, device.calibration) == (1200, b"ann's")
     assert len(rows) == len(device.stamps) and (np.diff(rows.time) > 0).all()
     assert len(running.of(Joined)) == 1
+    went, came_back = running.of(Gap)[:2]  # so a trial that began meanwhile is partial too
+    assert came_back.time >= rows.time[rows.time > went.time][0]
 
 
 def test_samples_that_the_sdk_dropped_are_a_gap(device):

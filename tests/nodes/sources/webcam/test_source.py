@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from gazewire.nodes.sources.webcam import capture
 from gazewire.nodes.sources.webcam.source import WebcamSource
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Accuracy, Gap, Joined, Left, Notice
@@ -82,8 +83,34 @@ def test_an_unplugged_camera_is_reported_and_taken_up_again(camera):
         camera.picture = picture
         run.until(lambda: run.told("camera 0 is back"))
         assert np.isfinite(run.next_row()["x"])
-    assert len(run.of(Gap)) == len(run.told("stopped")) == 1
+    assert len(run.told("stopped")) == 1
+    went, came_back = run.of(Gap)  # so a trial that began meanwhile is partial too
+    assert came_back.time == min(t for t in Rows.join(run.of(Rows)).time if t > went.time)
     assert camera.opened == 0
+
+
+def test_a_camera_whose_driver_never_returns_is_opened_afresh(camera, monkeypatch):
+    with Running() as run:
+        run.next_row()
+        monkeypatch.setattr(capture, "RETRY_S", 0.01)
+        monkeypatch.setattr(capture, "HUNG_AFTER_S", 0.3)
+        freed = camera.hang()
+        run.until(lambda: camera.opened >= 2)
+        assert np.isfinite(run.next_row()["x"])
+        freed.set()
+        run.until(lambda: camera.opened == 1)
+        assert np.isfinite(run.next_row()["x"])
+    wait_for(lambda: camera.opened == 0)
+
+
+def test_a_frame_that_cannot_be_decoded_does_not_end_the_source(camera):
+    def damaged():
+        del camera.retrieve
+        return True, cv2.imdecode(np.empty(0, np.uint8), cv2.IMREAD_COLOR)
+
+    camera.retrieve = damaged
+    with Running() as run:
+        assert np.isfinite(run.next_row()["x"])
 
 
 def test_a_busy_camera_is_refused_with_advice(camera):
