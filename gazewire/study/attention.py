@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -16,7 +16,7 @@ from gazewire.replay.batch import run_chain
 from gazewire.replay.formats import ReadOptions
 from gazewire.replay.results import Result
 from gazewire.stream.errors import GazewireError, suggest
-from gazewire.stream.events import Item
+from gazewire.stream.events import Item, Joined, Notice, Start, Stop
 from gazewire.stream.node import Node
 from gazewire.stream.rows import Rows
 from gazewire.stream.stage import Screen
@@ -39,6 +39,7 @@ def attention(
     options: ReadOptions | None = None,
     screen: Screen | None = None,
     then: Sequence[Node] = (),
+    on_warning: Callable[[str], object] = logger.warning,
 ) -> list[Result]:
     """One result for each trial in `file`, as the live `attention` node would have given it.
 
@@ -64,16 +65,8 @@ def attention(
         lines=True,
     )
     feed = open_feed(Path(file), options, screen)
-    counted: dict[str, list[np.ndarray]] = defaultdict(list)
-
-    def batches() -> Iterator[list[Item]]:
-        for items in feed.batches():
-            for item in items:
-                if isinstance(item, Rows):
-                    counted[item.viewer].append(item["late"] == 0)
-            yield items
-
-    outcome = run_chain([node, *then], batches(), feed.stage)
+    repeats, notices = _Repeats(), _Notices(stimulus)
+    outcome = run_chain([node, *then], repeats.watch(feed.batches()), feed.stage, notices.hear)
     results = [result for result in outcome.results if stimulus in (None, result["stimulus"])]
     if outcome.results and stimulus is not None and not results:
         shown = {result["stimulus"] for result in outcome.results}
@@ -82,10 +75,10 @@ def attention(
         raise GazewireError(f"{file}: holds no gaze within a trial")
     if not any(result["words"] for result in results):
         raise GazewireError(f"{file}: does not say where the words were; pass --layout WORDS.csv")
-    for text in dict.fromkeys([*feed.warnings, *(f"{file}: {n.text}" for n in outcome.notices)]):
-        logger.warning("%s", text)
+    for text in dict.fromkeys([*feed.warnings, *notices.texts(file, len(outcome.results) > 1)]):
+        on_warning(text)
     for result in results:
-        _add_repeated_rows(result, counted[result["viewer"]])
+        repeats.add_to_lines(result)
     return results
 
 
@@ -93,8 +86,50 @@ def _loaded(layout: LayoutLike) -> Layout:
     return layout if isinstance(layout, Layout) else Layout.read(Path(layout))
 
 
-def _add_repeated_rows(result: Result, counted: list[np.ndarray]) -> None:
+class _Repeats:
     """A repeated row reaches no node, but `lines` must still match the file row for row."""
-    kept = np.concatenate([np.zeros(0, bool), *counted])
-    if 0 < len(result["lines"]) == kept.sum() < len(kept):
-        result["lines"] = np.take(result["lines"], kept.cumsum() - 1, mode="clip").tolist()
+
+    def __init__(self) -> None:
+        self._counted: dict[tuple[str, int | None], list[np.ndarray]] = defaultdict(list)
+
+    def watch(self, batches: Iterable[list[Item]]) -> Iterator[list[Item]]:
+        trials: dict[str, int | None] = {}
+        for items in batches:
+            for item in items:
+                if isinstance(item, Rows):
+                    self._counted[item.viewer, trials.get(item.viewer)].append(item["late"] == 0)
+                elif isinstance(item, Joined):
+                    trials[item.viewer] = None if item.own_trials else 0
+                elif isinstance(item, Start | Stop):
+                    trials[item.viewer] = item.trial if isinstance(item, Start) else None
+            yield items
+
+    def add_to_lines(self, result: Result) -> None:
+        counted = self._counted[result["viewer"], result["trial"]]
+        kept = np.concatenate([np.zeros(0, bool), *counted])
+        if 0 < len(result["lines"]) == kept.sum() < len(kept):
+            result["lines"] = np.take(result["lines"], kept.cumsum() - 1, mode="clip").tolist()
+
+
+class _Notices:
+    """What the nodes say of the trials that show `stimulus`, or of all."""
+
+    def __init__(self, stimulus: str | None) -> None:
+        self._stimulus = stimulus
+        self._under_way: dict[tuple[Node, str], Start] = {}
+        self._trials: dict[str, list[str]] = defaultdict(list)  # by what was said
+
+    def hear(self, node: Node, items: list[Item]) -> None:
+        for item in items:
+            if isinstance(item, Start):
+                self._under_way[node, item.viewer] = item
+            elif isinstance(item, Notice):
+                start = self._under_way[node, item.viewer]
+                if self._stimulus in (None, start.stimulus):
+                    whose = start.participant or start.viewer
+                    self._trials[item.text].append(f"{whose}, trial {start.trial}")
+
+    def texts(self, file: object, name_trials: bool) -> Iterator[str]:
+        for text, trials in self._trials.items():
+            more = f" and {others} more" if (others := len(set(trials)) - 1) else ""
+            yield f"{file}, {trials[0]}{more}: {text}" if name_trials else f"{file}: {text}"

@@ -1,7 +1,9 @@
 """Scores summaries against the sentences that people chose, beside the usual baselines."""
 
+import logging
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -93,7 +95,8 @@ def score_summaries(
         )
     run = joblib.Parallel(-1 if len(trials) >= TRIALS_WORTH_WORKERS else 1, return_as="generator")
     jobs = run(joblib.delayed(_score)(trial, node, ratios, options) for trial in trials)
-    used, tables = zip(*progress(jobs, "Scoring", len(trials)), strict=True)
+    used, tables, warnings = zip(*progress(jobs, "Scoring", len(trials)), strict=True)
+    _warn_once_for_each_cause(trials, warnings)
     scores = []
     for method, ratio in tables[0]:
         values = np.array([table[method, ratio] for table in tables])
@@ -101,6 +104,16 @@ def score_summaries(
         error = float(values[:, 2].std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else None
         scores.append(Score(method, ratio, precision, recall, f, error))
     return SummaryScores(len(trials), sum(used), len(listed) - len(trials), scores)
+
+
+def _warn_once_for_each_cause(trials: list[_Trial], warnings: Sequence[list[str]]) -> None:
+    alike: dict[str, list[str]] = defaultdict(list)
+    for trial, texts in zip(trials, warnings, strict=True):
+        for text in texts:
+            alike[re.sub(r"\d+", "", text.removeprefix(str(trial.gaze)))].append(text)
+    for texts in alike.values():
+        count = f"in {len(texts)} of {len(trials)} trials, such as " if len(texts) > 1 else ""
+        logging.getLogger("gazewire").warning("%s%s", count, texts[0])
 
 
 def _read_trials(manifest: Path, where: Mapping[str, Collection[str]]) -> list[_Trial]:
@@ -148,8 +161,10 @@ def _label(text: str) -> str:
 
 def _score(
     trial: _Trial, node: Summary, ratios: Sequence[float], options: dict[str, Any]
-) -> tuple[bool, dict[tuple[str, float], Agreement]]:
-    results = attention(trial.gaze, trial.layout, **options)
+) -> tuple[bool, dict[tuple[str, float], Agreement], list[str]]:
+    """Whether the gaze was used, each method's agreement at each ratio, and any warnings."""
+    warnings: list[str] = []
+    results = attention(trial.gaze, trial.layout, on_warning=warnings.append, **options)
     pages = [page for result in results for page in pages_read(result, node.language)]
     if len(pages) != 1:
         raise GazewireError(f"{trial.gaze}: holds {len(pages)} readings, where a row needs one")
@@ -173,7 +188,7 @@ def _score(
             choices[name] = summarizer.choose(evidence[name].attention, ratio, kappa)
         for name, chosen in choices.items():
             table[name, ratio] = agreement(document.numbers[chosen].tolist(), trial.wanted)
-    return evidence["summary"].source == "gaze", table
+    return evidence["summary"].source == "gaze", table, warnings
 
 
 def _agreement(shared: float, chosen: int, wanted: int) -> Agreement:

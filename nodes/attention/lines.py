@@ -29,9 +29,7 @@ class Lines:
         steps = np.diff(self.middle)
         step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
         self.pitch_px = min(max(step, box_height), 4 * box_height)
-        self.margin_px = 0.75 * min(
-            self.pitch_px, 64.0
-        )  # gaze this near still counts as on the text
+        self.margin_px = 0.75 * min(self.pitch_px, 64.0)  # gaze this near is still on the text
 
     def __len__(self) -> int:
         return len(self.middle)

@@ -24,6 +24,7 @@ class Visit:
         self._kernel_name = kernel
         self._kernel: Kernel = Nowhere()
         self._locator: Kernel = Nowhere()  # finds a fixation's word, whatever the kernel
+        self._blur_px: float | None = None
         self._too_coarse = False  # for drift correction to help
         self._tracker = None
         if correct and self.layout and can_help(self.layout.lines):
@@ -37,8 +38,10 @@ class Visit:
         if self.layout:
             pitch_px = self.layout.lines.pitch_px
             blur_px = min(estimated_px, pitch_px / 2) if stated_px is None else stated_px
-            self._kernel = kernel_for(self.layout, self._kernel_name, blur_px)
-            self._locator = kernel_for(self.layout, "share", blur_px)
+            if blur_px != self._blur_px:  # other viewers may have pushed ours out of the cache
+                self._blur_px = blur_px
+                self._kernel = kernel_for(self.layout, self._kernel_name, blur_px)
+                self._locator = kernel_for(self.layout, "share", blur_px)
             self._too_coarse = (estimated_px if stated_px is None else stated_px) > pitch_px
             if self._too_coarse:
                 self.shift = 0.0

@@ -42,6 +42,20 @@ def test_lines_match_the_rows_despite_repeats(files):
     assert sum(word["seconds"] for word in result["words"]) == pytest.approx(0.02)
 
 
+TRIALS = "stimulus,time,x,y\na,0,50,25\na,0,50,25\na,0.01,50,75\nb,1,900,900\nb,1.01,900,900\n"
+
+
+def test_lines_match_the_rows_of_each_of_several_trials(files):
+    found = invoke_json("attention", *files(gaze=TRIALS), "--trial-column", "stimulus")
+    assert [result["lines"] for result in found["results"]] == [[0, 0, 1], [-1, -1]]
+
+
+def test_a_warning_names_its_trial_and_goes_when_that_is_left_out(files):
+    command = ("attention", *files(gaze=TRIALS), "--trial-column", "stimulus")
+    assert ", trial 1: 100% of the gaze" in invoke(*command).stderr
+    assert not invoke(*command, "--stimulus", "a").stderr
+
+
 def test_a_layout_saved_by_a_spreadsheet(files):
     saved = "\ufeffPage 1\r\nWord;Left;Top;Right;Bottom;Sentence\r\nété;0,5;0;100;50;3\r\n;;;;;\r\n"
     layout = Layout.read(files(saved)[2])
