@@ -39,13 +39,13 @@ from gazewire.cli.text_options import language_option, layout_option
 def pages(
     text: Path, output: Path, screen: tuple[float, float], as_json: bool, **choices: Any
 ) -> None:
-    """Turn a plain text into page pictures, each with the layout that matches it."""
-    from gazewire.study.summaries import read_text
+    """Turn a text into page pictures, each with the layout that matches it."""
+    from gazewire.study.text_file import read_text
     from gazewire.study.typeset import typeset
 
     pixels = (round(screen[0]), round(screen[1]))
     made = typeset(read_text(text), output, name=text.stem, size=pixels, **choices)
-    lines = "\n".join(f"{page.picture}  {page.layout}" for page in made)
+    lines = "\n".join(f"Wrote {page.picture} and {page.layout}" for page in made)
     show(as_json, {"pages": made}, lambda: click.echo(lines))
 
 
@@ -66,4 +66,4 @@ def alignment(reading: Reading, as_json: bool, **choices: Any) -> None:
 
     options, screen = reading.resolve()
     draw_alignment(options=options, screen=screen, **choices)
-    show(as_json, {"output": choices["output"]}, lambda: click.echo(choices["output"]))
+    show(as_json, {"output": choices["output"]}, lambda: click.echo(f"Wrote {choices['output']}"))

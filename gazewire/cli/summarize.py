@@ -31,7 +31,7 @@ from gazewire.cli.text_options import (
 @main.command()
 @click.argument("file", type=existing_file, required=False)
 @layout_option
-@click.option("--text", type=existing_file, help="A plain text file, in place of FILE.")
+@click.option("--text", type=existing_file, help="A text, Markdown or HTML file, in place of FILE.")
 @click.option("--ratio", type=share, help="The share of sentences to keep.  [default: 0.3]")
 @summary_options
 @click.option("--html", type=any_path, help="Also write the text, shaded by attention.")
@@ -55,7 +55,10 @@ def summarize(
         raise click.UsageError("give either a FILE of gaze or --text, and not both")
     from gazewire.files.output import refuse_existing
     from gazewire.study import summaries
+    from gazewire.study.text_file import MARKED_UP, read_text
 
+    if file and file.suffix.lower() in MARKED_UP:
+        raise click.UsageError(f"FILE is for gaze; give a text as --text {file}")
     if html:
         refuse_existing(html, overwrite)
     if file:
@@ -69,7 +72,7 @@ def summarize(
             if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs a FILE of gaze")
             del choices[name]
-        found = [summaries.summarize_text(summaries.read_text(text), **choices)]
+        found = [summaries.summarize_text(read_text(text), **choices)]
     for page in found:
         summary = page.summary
         expected_more = choices["kappa"] != 0 and (file or choices["profile"])
@@ -82,6 +85,7 @@ def summarize(
         from gazewire.study.summary_view import write_summary_html
 
         write_summary_html(found, html, overwrite)
+        logging.getLogger("gazewire").info("Wrote %s", html)
 
     def for_people() -> None:
         for page in found:

@@ -23,7 +23,6 @@ from gazewire.stream.stage import Stage
 if TYPE_CHECKING:
     from gazewire.study.attention import LayoutLike
 
-MOST_TEXT_BYTES = 16 * 2**20
 _WHOSE = ("viewer", "participant", "trial", "stimulus")
 
 
@@ -113,18 +112,3 @@ def pages_read(result: Result, language: str | None = None) -> Iterator[tuple[Do
         seconds = np.array([word["seconds"] for word in words])
         share = seconds.sum() / on_text_s if on_text_s else 1.0  # results give only the whole
         yield document, Reading(seconds, result["off_text_s"] * share, result["coverage"])
-
-
-def read_text(path: Path) -> str:
-    """A plain text file in any usual encoding."""
-    from gazewire.files.table_text import TextFile
-
-    file, content = TextFile(path), b""
-    if "\0" in file.head or file.head.startswith(("%PDF", "{\\rtf")):
-        raise GazewireError(f"{path}: is not plain text; save it as a .txt file")
-    for block in file.blocks():
-        if len(content := content + block) > MOST_TEXT_BYTES:
-            raise GazewireError(f"{path}: is over the limit of 16 MiB for a text")
-    if not any(map(str.isalnum, text := content.decode())):
-        raise GazewireError(f"{path}: holds no words")
-    return text

@@ -1,22 +1,22 @@
 """Lays a text out as page pictures, each with the layout that matches it."""
 
 import csv
-import importlib.util
 import itertools
-import unicodedata
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from gazewire.files.output import new_file, refuse_existing, spreadsheet_text
-from gazewire.files.progress import progress
 from gazewire.nodes.summary.sentences import space_between, split_text
 from gazewire.nodes.summary.terms import check_language
 from gazewire.stream.errors import GazewireError
+from gazewire.study.each_file import each_file
+from gazewire.study.typeface import Typeface
 
 MOST_PAGES = 2_000
 MOST_PIXELS = 80_000_000
@@ -55,19 +55,20 @@ def typeset(
 
     A sentence is divided between pages only if it is longer than a page. With `scroll`, there is
     one page, as tall as the text needs. `font_px` defaults to 1/36 of the screen's height.
+    `overwrite` replaces all the earlier pages of that name.
     """
     folder, (width, height) = Path(folder), size
     font_px = max(round(height / 36), 8) if font_px is None else font_px
     if not (6 <= font_px <= 500 and 1 <= line_spacing <= 10):
         raise GazewireError("the font must be 6 to 500 px, and the line spacing 1 to 10")
-    face = _load_font(font, font_px)
+    face = Typeface(font, font_px)
     line_px = round(font_px * line_spacing)
     left, top = round(width * 0.1), round(height * 0.07)
     lines_a_page = (height - 2 * top) // line_px
     if lines_a_page < 1:
         raise GazewireError(f"a line of {line_px} px does not fit on a page {height} px high")
     check_language(language)
-    _refuse_undrawable(text, face)
+    face.refuse_undrawable(text)
     pages = list(_flow(text, language, face, width - 2 * left, None if scroll else lines_a_page))
     if not pages:
         raise GazewireError("the text is empty")
@@ -81,74 +82,58 @@ def typeset(
     digits = len(str(len(pages)))
     names = [f"{name}-{number + 1:0{digits}}" for number in range(len(pages))]
     made = [TypesetPage(n, folder / f"{n}.png", folder / f"{n}.words.csv") for n in names]
-    for page in made:
-        refuse_existing(page.picture, overwrite)
-        refuse_existing(page.layout, overwrite)
-    pad = face.getlength(" ") / 2
-    for page, words in progress(list(zip(made, pages, strict=True)), "Drawing pages"):
-        picture = Image.new("L", (width, height), PAPER)
-        pen = ImageDraw.Draw(picture)
-        rows: list[list[object]] = []
-        for word, (start, end) in zip(words, _spans(words, pad), strict=True):
+    paths = [path for page in made for path in (page.picture, page.layout)]
+    # A page left over from a longer text would pass for one of this text.
+    left_over = [path for path in _earlier_pages(folder, name) if path not in paths]
+    for path in (*paths, *left_over):
+        refuse_existing(path, overwrite)
+
+    def write(number: int) -> None:
+        words, picture = pages[number], Image.new("L", (width, height), PAPER)
+        rows: list[list[object]] = [["word", "left", "top", "right", "bottom", "sentence", "line"]]
+        for word, (start, end) in zip(words, _spans(words, face.width_px(" ") / 2), strict=True):
             y = top + word.line * line_px
-            pen.text((left + word.x, y + line_px / 2), word.text, INK, face, anchor="lm")
+            face.draw(picture, word.text, round(left + word.x), y + line_px // 2, INK)
             box = [round(left + start), y, round(left + end), y + line_px]
             # A layout's reader drops the space, which keeps a spreadsheet from seeing a formula.
             cell = word.text if spreadsheet_text(word.text) == word.text else f" {word.text}"
             rows.append([cell, *box, word.sentence - words[0].sentence, word.line])
-        with new_file(page.picture, overwrite) as draft:
-            picture.save(draft, "PNG", compress_level=3)
+        with new_file(made[number].picture, overwrite) as draft:
+            picture.save(draft, "PNG", compress_level=1)
         with (
-            new_file(page.layout, overwrite) as draft,
+            new_file(made[number].layout, overwrite) as draft,
             draft.open("w", encoding="utf-8", newline="") as file,
         ):
-            header = ["word", "left", "top", "right", "bottom", "sentence", "line"]
-            csv.writer(file).writerows([header, *rows])
+            csv.writer(file).writerows(rows)
+
+    list(each_file(write, range(len(pages)), "Drawing pages"))
+    for path in left_over:
+        path.unlink()
     return made
 
 
-def _default_font() -> Path:
-    """DejaVu Sans, which Matplotlib brings to every system. Importing Matplotlib is slow."""
-    spec = importlib.util.find_spec("matplotlib")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
-
-
-def _load_font(path: Path | None, size_px: int) -> ImageFont.FreeTypeFont:
-    try:
-        return ImageFont.truetype(path or _default_font(), size_px)
-    except OSError as error:
-        raise GazewireError(f"{path}: is not a TrueType or OpenType font ({error})") from error
-
-
-def _refuse_undrawable(text: str, face: ImageFont.FreeTypeFont) -> None:
-    """A participant should never be shown empty boxes, or words in the wrong order."""
-
-    def drawn(character: str) -> tuple[object, bytes]:
-        return face.getbbox(character), bytes(face.getmask(character))
-
-    missing = drawn("\U0010ffff")
-    for character in sorted(set(text)):
-        if unicodedata.bidirectional(character) in ("R", "AL"):
-            raise GazewireError(f"cannot lay out right-to-left text, such as {character!r}")
-        if unicodedata.category(character)[0] in "LNPS" and drawn(character) == missing:
-            raise GazewireError(f"the font has no {character!r}; give one that has, with --font")
+def _earlier_pages(folder: Path, name: str) -> Iterator[Path]:
+    """The pictures and layouts of that name. A picture with no layout is someone else's."""
+    for layout in sorted(folder.glob("*.words.csv")):
+        page = layout.name.removesuffix(".words.csv")
+        if re.fullmatch(rf"{re.escape(name)}-\d+", page) and (folder / f"{page}.png").exists():
+            yield from (folder / f"{page}.png", layout)
 
 
 def _flow(
-    text: str, language: str | None, face: ImageFont.FreeTypeFont, width: float, lines: int | None
+    text: str, language: str | None, face: Typeface, width: float, lines: int | None
 ) -> Iterator[list[_Word]]:
     def follow(last: _Word | None, words: list[str], number: int, new_line: bool) -> list[_Word]:
         placed = []
         for word in words:
-            if (length := face.getlength(word)) > width:
+            if (length := face.width_px(word)) > width:
                 raise GazewireError(f"{word[:40]!r} is wider than a line; use a smaller font")
             x, line = 0.0, 0
             if last is not None:
-                x = last.x + last.width + face.getlength(space_between(last.text, word))
+                x = last.x + last.width + face.width_px(space_between(last.text, word))
                 line = last.line
                 if new_line or x + length > width:
-                    x, line = 1.5 * face.size if new_line else 0.0, line + 1
+                    x, line = 1.5 * face.size_px if new_line else 0.0, line + 1
             placed.append(last := _Word(word, x, length, line, number))
             new_line = False
         return placed

@@ -17,6 +17,7 @@ _WIDE_PUNCTUATION = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f"
 _WORD = re.compile(rf"[{UNSPACED}][{_WIDE_PUNCTUATION}]*|[^\s{UNSPACED}]+")
 _TAKES_NO_SPACE = re.compile(f"[{UNSPACED}{_WIDE_PUNCTUATION}]")
 _SENTENCE_END = re.compile(r"[.!?:…。！？][\"'”’»)\]]*$")
+_LIST_MARK = re.compile(r"(?:[-*•–]|\d{1,2}[.)])(?=\s|$)")
 
 Paragraph = list[list[str]]  # sentences, each a list of words
 
@@ -41,7 +42,8 @@ def split_text(text: str, language: str | None = None) -> list[Paragraph]:
         raise GazewireError(f"the text is over the limit of {MOST_WORDS:,} words")
     paragraphs = []
     for words in _paragraph_words(unicodedata.normalize("NFC", text)):
-        numbered = zip(sentence_numbers(words, language), words, strict=True)
+        marks = int(len(words) > 1 and bool(_LIST_MARK.match(words[0])))  # "1." is no sentence
+        numbered = zip([0] * marks + sentence_numbers(words[marks:], language), words, strict=True)
         groups = itertools.groupby(numbered, key=lambda pair: pair[0])
         paragraphs.append([[word for _, word in group] for _, group in groups])
     return paragraphs
@@ -66,13 +68,24 @@ def _paragraph_words(text: str) -> list[list[str]]:
     paragraphs: list[list[str]] = [[]]
     for line, following in itertools.pairwise([*lines, ""]):
         paragraphs[-1] += _WORD.findall(line)
-        if not following or _ends_paragraph(line, following, width):
+        if (
+            not following
+            or _ends_paragraph(line, following, width)
+            or _begins_item(following, after=paragraphs[-1])
+        ):
             paragraphs.append([])
     return [words for words in paragraphs if words]
 
 
+def _begins_item(line: str, after: list[str]) -> bool:
+    """A wrapped line may begin with a dash or a number too, but in mid-sentence."""
+    if not (after and _LIST_MARK.match(line)):
+        return False
+    return bool(_LIST_MARK.match(after[0]) or _SENTENCE_END.search(after[-1]))
+
+
 def _ends_paragraph(line: str, following: str, width: int) -> bool:
-    """True after a heading, a list item, or a paragraph that has one line to itself."""
+    """True after a heading, or a paragraph that has one line to itself."""
     if following[0].islower():
         return False
     if _SENTENCE_END.search(line):

@@ -30,6 +30,17 @@ def test_pages_hold_every_word_and_all_ink_lies_in_its_boxes(tmp_path):
     assert "already exists" in invoke(*command, "--font-px", 24).stderr
 
 
+def test_no_page_of_an_earlier_and_longer_text_stays_behind(tmp_path):
+    small = {"size": (400, 200), "font_px": 20}
+    assert len(typeset(TEXT, tmp_path, **small)) >= 10  # so none has the new page's name
+    (tmp_path / "page-77.png").touch()
+    with pytest.raises(GazewireError, match=r"page-01\.png: already exists"):
+        typeset("Short.", tmp_path, **small)
+    typeset("Short.", tmp_path, **small, overwrite=True)
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"page-1.png", "page-1.words.csv", "page-77.png"}
+
+
 @pytest.mark.parametrize("scroll", [False, True])
 def test_a_sentence_longer_than_a_page_is_all_shown(tmp_path, scroll):
     text = "Short one. And " + "on and " * 60 + "on. The end."

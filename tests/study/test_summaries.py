@@ -1,4 +1,5 @@
 import html.parser
+import os
 
 import pytest
 
@@ -63,6 +64,24 @@ def test_a_file_without_text_is_refused_by_name(tmp_path, text, message):
     assert message in said
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "# Bread\n\nYeast **eats**\nsugar & [starch](s.html).\n\n- warm <5\n- cold"),
+        (
+            "a.HTML",
+            "<title>No</title><h1 lang=en>Bread</h1><p>Yeast <b>eat</b>s<br>sugar &amp;\n\nstarch."
+            "<script>no()</script><ul><li>warm &lt;5<li>cold</ul>",
+        ),
+    ],
+)
+def test_markup_is_not_taken_for_words(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    lines = invoke("summarize", "--text", tmp_path / name, "--ratio", 1).stdout.splitlines()
+    assert lines == ["[0] Bread", "[1] Yeast eats sugar & starch.", "[2] warm <5", "[3] cold"]
+    assert "--text" in refused("summarize", tmp_path / name)
+
+
 def test_options_that_cannot_work_are_refused(tmp_path):
     gaze, words = save_reading(tmp_path, [])
     text = text_file(tmp_path, READ)
@@ -99,6 +118,7 @@ def test_a_profile_grows_by_new_readings_only_and_serves_unread_text(tmp_path):
     assert "profile add" in refused("summarize", gaze, "--layout", words, "--profile", profile)
     assert invoke_json("profile", "add", profile, gaze, "--layout", words)["readings"] == 1
     assert invoke_json("profile", "add", profile, gaze, other, "--layout", words)["readings"] == 2
+    assert os.name == "nt" or profile.stat().st_mode & 0o077 == 0
     assert stored_people(profile) == ("reader profile", ["p01"])
     top = invoke_json("profile", "show", profile, "--top", 10)["interests"]
     assert len({"dog", "horse", "goat", "fox", "rabbit", "wolf"} & set(top)) >= 4
@@ -164,6 +184,15 @@ def test_scores_are_what_summarize_gives_beside_the_baselines(tmp_path):
     assert "lexrank" in invoke("score-summaries", manifest).stdout
     manifest.write_text("gaze,words,key_sentences\ngaze.csv,words.csv,9", encoding="utf-8")
     assert "line 2: words.csv has no sentence 9" in refused("score-summaries", manifest)
+
+
+def test_trials_that_are_poor_alike_get_one_warning(tmp_path):
+    for name, shift_px in (("good", 0), ("low", 3000), ("lower", 4000)):
+        save_reading(tmp_path, [], name, shift_px=shift_px)
+    rows = "".join(f"{name}.csv,words.csv,0\n" for name in ("good", "low", "lower"))
+    (tmp_path / "manifest.csv").write_text(f"gaze,words,key_sentences\n{rows}", encoding="utf-8")
+    (line,) = invoke("score-summaries", tmp_path / "manifest.csv").stderr.splitlines()
+    assert line.startswith("Warning: in 2 of 3 trials, such as ") and "low.csv: 100%" in line
 
 
 def test_real_readers_gaze_finds_the_paragraphs_that_they_marked():

@@ -38,6 +38,17 @@ def test_wrapped_lines_are_joined_but_a_heading_stands_alone():
     ]
 
 
+@pytest.mark.parametrize("marks", [("1.", "2."), ("1)", "2)"), ("-", "-"), ("•", "•")])
+def test_each_item_of_a_list_is_a_sentence_with_its_mark(marks):
+    lines = ["Before you leave home:", f"{marks[0]} Shut all the doors", f"{marks[1]} feed the cat"]
+    assert sentences("\n".join(lines)) == lines
+
+
+def test_a_wrapped_line_that_begins_with_a_dash_is_no_item():
+    text = "The tide came in, and quickly\n- as it always does in spring."
+    assert sentences(text) == [text.replace("\n", " ")]
+
+
 @given(st.lists(st.text(st.sampled_from("aB.?\"' \n。字é😀"), max_size=5), max_size=30))
 def test_any_words_get_consecutive_numbers_from_0(words):
     numbers = sentence_numbers(words)
