@@ -1,4 +1,5 @@
 import functools
+import os
 
 import numpy as np
 import pytest
@@ -69,6 +70,7 @@ def test_fit_then_track(table, tmp_path):
     assert 0.3 < fitted["accuracy_deg"] < 3.5
     assert Calibration.read(calibration).validation.error_px == fitted["error_px"]
     assert calibration.stat().st_size < 4000  # no room for a picture
+    assert os.name == "nt" or calibration.stat().st_mode & 0o077 == 0
 
     track = ("webcam", "track", table.with_name("face.avi"), "--calibration", calibration)
     assert invoke_json(*track, "-o", output)["frames"] == 54
