@@ -83,8 +83,10 @@ class Areas(Node):
     def update(self, gaze: Rows, /) -> None:
         for x, y, duration, *_, time in gaze.data.tolist():
             self.advance(time)
-            self._settle(time)
             duration = duration if duration > 0 else 0.0
+            if max(time + ROUNDING_S, time + duration - ROUNDING_S) < self.trial.stamp:
+                continue  # a file may begin before the stimulus does
+            self._settle(time)
             valid = math.isfinite(x + y)
             self._last = (time, duration, valid)
             if valid:
@@ -128,7 +130,10 @@ class Areas(Node):
         if interval_s <= self.blink_s:
             self._interval_s = interval_s
         if valid:
-            self._valid_until, self._valid_s = time + span_s, self._valid_s + span_s
+            self._valid_until = time + span_s
+            if duration and time < self.trial.stamp:
+                span_s = max(self._valid_until - self.trial.stamp, 0.0)
+            self._valid_s += span_s
             for tally in self._active:
                 if tally.crossed_at is not None:
                     tally.crossed_s += span_s
@@ -172,7 +177,7 @@ class Areas(Node):
 
     def _enter(self, tally: _Tally, time: float, duration: float) -> None:
         assert tally.crossed_at is not None
-        tally.entered_at, tally.crossed_at = tally.crossed_at, None
+        tally.entered_at, tally.crossed_at = max(tally.crossed_at, self.trial.stamp), None
         tally.visiting, tally.seen_until = True, time + duration
         tally.visits += 1
         tally.dwell_s += tally.crossed_s

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazewire.nodes.frame_counter import ROUNDING_S
 from gazewire.stream.rows import Floats
 
-ROUNDING_S = 1e-9  # so that 0.3 - 0.2 counts as 0.1
 SUBPIXELS = 1024.0  # positions are summed as whole numbers, which is exact in any order
 
 

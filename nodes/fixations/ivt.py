@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gazewire.nodes.fixations.detector import ROUNDING_S, SUBPIXELS, Detector, Fixation
+from gazewire.nodes.fixations.detector import SUBPIXELS, Detector, Fixation
+from gazewire.nodes.frame_counter import ROUNDING_S
 from gazewire.stream.rows import Floats
 
 

@@ -9,6 +9,7 @@ from gazewire.nodes.fixations.detector import Detector, Fixation
 from gazewire.nodes.fixations.idt import Idt
 from gazewire.nodes.fixations.ivt import Ivt
 from gazewire.nodes.fixations.pace import Pace, columns_of, place
+from gazewire.nodes.frame_counter import ROUNDING_S
 from gazewire.stream.events import Event, Gap, Page, Pause, Place, Scroll, Start, Stop
 from gazewire.stream.node import Node
 from gazewire.stream.rows import Rows
@@ -67,7 +68,8 @@ class Fixations(Node):
             else:
                 times, xs, ys = columns_of(part)
                 found = self._detector.add_many(times, xs, ys, self._pace.steps(times, xs, ys)[1])
-                row, onset, lasted, xs, ys, _ = found[found[:, -1] > 0].T
+                found = found[(found[:, -1] > 0) & self._in_trial(found[:, 1], found[:, 2])]
+                row, onset, lasted, xs, ys, _ = found.T
                 self._send(times[row.astype(int)], xs, ys, lasted, onset)
 
     def on_event(self, event: Event) -> None:
@@ -82,8 +84,12 @@ class Fixations(Node):
         return {"fixations": self._count, "mean_fixation_s": mean_s}
 
     def _take(self, time: float, fixation: Fixation | None) -> None:
-        if fixation and fixation.over:
+        if fixation and fixation.over and self._in_trial(fixation.onset, fixation.duration):
             self._send(time, fixation.x, fixation.y, fixation.duration, fixation.onset)
+
+    def _in_trial(self, onset: Any, duration: Any) -> Any:
+        """A file may begin before the stimulus does."""
+        return onset + duration + ROUNDING_S >= self.trial.stamp
 
     def _send(self, time: Any, x: Any, y: Any, duration: Any, onset: Any) -> None:
         self._count += np.size(time)

@@ -173,3 +173,18 @@ def test_output_is_the_same_at_any_chunking(rate_hz):
 def test_a_bad_area_is_refused(area, message):
     with pytest.raises(msgspec.ValidationError, match=message):
         node({"bad": area})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        looks((0.2, IN), (0.3, OUT), (1, IN), begin=-1),
+        gaze_rows("v", [-1, -0.8, -0.5], *np.transpose([IN, OUT, IN]), [0.2, 0.3, 1]),
+    ],
+)
+def test_gaze_before_the_stimulus_began_does_not_count(rows):
+    items = [Joined(time=-1, viewer="v", onset=0), rows, Left(time=rows.time[-1], viewer="v")]
+    found = run_chain([node()], [items], STAGE).results[0]
+    expected = {"dwell_s": 0.5, "first_entry_s": 0, "visits": 1}
+    assert found["areas"]["face"] == pytest.approx(expected)
+    assert found["gaze_s"] == pytest.approx(0.5)

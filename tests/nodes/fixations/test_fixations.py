@@ -6,9 +6,10 @@ import pytest
 
 import support
 from gazewire.nodes.fixations.node import Fixations
-from gazewire.stream.events import Page
+from gazewire.replay.batch import run_chain
+from gazewire.stream.events import Joined, Left, Page
 from gazewire.stream.rows import Rows, gaze_rows
-from gazewire.testing import check_node
+from gazewire.testing import STAGE, check_node
 from support.reading import dwell, fixate, run, trial
 
 methods = pytest.mark.parametrize("method", ["ivt", "idt"])
@@ -91,3 +92,12 @@ def test_agrees_with_pymovements(method):
         ]
         assert (inside[0] == inside[1]).mean() > 0.96
     assert len(ours) == pytest.approx(len(theirs), rel=0.05) and len(ours) > 20
+
+
+@methods
+def test_a_fixation_that_ended_before_the_stimulus_began_does_not_count(method):
+    x = np.repeat([100.0, 400, 700], 100)
+    gaze = gaze_rows("v", np.arange(300) / 100 - 1.5, x, x)
+    items = [Joined(time=-1.5, viewer="v", onset=0), gaze, Left(time=1.5, viewer="v")]
+    assert run_chain([Fixations(method=method)], [items], STAGE).results[0]["fixations"] == 2
+    check_node(Fixations(method=method), items, memory=False)
