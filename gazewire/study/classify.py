@@ -1,5 +1,6 @@
 """Scores stored gaze with the same nodes as a live session."""
 
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +39,7 @@ def classify(
 
     `stimulus` says what a file without trials shows. It is not needed if the model knows only one,
     or if the file's folder is named after it. A viewer who is among the references, by name or by
-    file, is taken out of them.
+    file, is taken out of them. `carry_over` joins a participant's trials within one file.
     """
     model = model if isinstance(model, Model) else Model.read(Path(model))
     known = model.contents.references
@@ -57,6 +58,9 @@ def classify(
             first, shown = _stimuli(path, feed, model, stimulus or stage.first_stimulus)
         if setting.stage is None and stage == Stage(stage.screen):
             stage = _as_trained(model, stage.screen)
+        if first is None and known.keys().isdisjoint(shown.values()):
+            # Nothing will be scored, so the set-up is beside the point.
+            stage = Stage(None, stage.stimuli | _as_trained(model, None).stimuli, stage.fps)
         owner = owners.get(file_hash(path), set())
         node = Similarity(
             model=model,
@@ -86,7 +90,7 @@ def classify(
 def _stimuli(
     path: Path, feed: Feed, model: Model, given: str | None
 ) -> tuple[str | None, dict[TrialKey, str]]:
-    """The stimulus of gaze without trials, and the model's names for a file's own trials."""
+    """The stimulus of gaze without trials, and that of each trial, as the model names it."""
     known = list(model.contents.references)
     events = [i for items in feed.batches() for i in items if isinstance(i, Joined | Start)]
     starts = [event for event in events if isinstance(event, Start)]
@@ -100,14 +104,17 @@ def _stimuli(
             + ", ".join(known)
         )
 
-    shown = {}
-    for start in starts:
-        alike = [name for name in known if same_stimulus(start.stimulus, name)]
+    @functools.cache
+    def in_model(stimulus: str) -> str:
+        if stimulus in known:
+            return stimulus
+        alike = [name for name in known if same_stimulus(stimulus, name)]
+        if len(alike) == 1:
+            return alike[0]
         only_a_label = not alike and len(starts) == 1 and not names_its_stimuli(path)
-        if start.stimulus not in known and len(alike) == 1:
-            shown[start.viewer, start.trial] = alike[0]
-        elif not start.stimulus or (given and only_a_label):
-            shown[start.viewer, start.trial] = unnamed()
+        return unnamed() if not stimulus or (given and only_a_label) else stimulus
+
+    shown = {(start.viewer, start.trial): in_model(start.stimulus) for start in starts}
     has_trials = all(event.own_trials for event in events if isinstance(event, Joined))
     return None if has_trials else unnamed(), shown
 

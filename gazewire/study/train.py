@@ -40,6 +40,12 @@ def train(
         sizes = [count for count in settings.viewers.values() if count]
         if len(sizes) > 1 and min(sizes) < FEWEST_FOR_VERDICT:
             log.warning("%r: verdicts need %d viewers in each class", name, FEWEST_FOR_VERDICT)
+    if sizeless := [name for name, each in study.stimuli.items() if not each.size]:
+        log.warning(
+            "the files do not say in how many pixels %r was shown, so the model cannot refuse "
+            "gaze in others; pass --screen WxH or a --session",
+            sizeless[0],
+        )
     model = fit_model(study.classes, study.stimuli, score, study.window)
     model.contents.figures = list(_figures(study, score))
     model.write(Path(output), overwrite)

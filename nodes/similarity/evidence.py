@@ -13,6 +13,32 @@ FIRST_VERDICT_S = 1.0
 LEAST_COVERAGE = 0.5
 
 
+def bar(classes: int, error_rate: float) -> float:
+    """The evidence that a verdict needs: Wald's bound, with the error shared among the rivals."""
+    return math.log(max(classes - 1, 1) * (1 - error_rate) / error_rate)
+
+
+class EarlierTrials:
+    """A participant's latest log ratios on each other stimulus that the same classes saw."""
+
+    def __init__(self, correlation: float) -> None:
+        self._correlation = correlation
+        self._kept: dict[tuple[str, ...], dict[str, Floats]] = {}
+
+    def begin(self, stimulus: str, classes: list[str]) -> None:
+        self._stimulus, self._alike = stimulus, self._kept.setdefault(tuple(classes), {})
+        earlier = [ratios for name, ratios in self._alike.items() if name != stimulus]
+        self._sum: Floats | None = np.sum(earlier, 0) if earlier else None
+        self._overlap = 1 + len(earlier) * self._correlation
+
+    def joined(self, log_ratios: Floats) -> Floats:
+        """This trial's, with the earlier ones."""
+        return log_ratios if self._sum is None else (log_ratios + self._sum) / self._overlap
+
+    def keep(self, log_ratios: Floats) -> None:
+        self._alike[self._stimulus] = log_ratios
+
+
 class Judge:
     """Every two classes fight a duel. A class's evidence is its log likelihood ratio against its
     closest rival, so a verdict needs it to have won them all."""

@@ -1,6 +1,7 @@
 """Fits the rules and the early verdict on the references' own leave-self-out scores."""
 
 import itertools
+import math
 import warnings
 from collections.abc import Mapping
 
@@ -135,11 +136,16 @@ def _jitter_range(references: References, probes: Ints, ends: Ints) -> Floats:
 
 def _correlation(by_stimulus: list[Residuals]) -> float:
     """How alike one person's scores are on two stimuli, plus a standard error; 1 if unknown."""
-    products: dict[str, list[float]] = {}
-    for one, other in itertools.combinations(by_stimulus, 2):
-        for key in sorted(one.keys() & other.keys()):
-            products.setdefault(key[0], []).append(one[key] * other[key])
-    if len(products) < FEWEST_FOR_CORRELATION:
+    series: dict[tuple[str, int, int, int], list[float]] = {}
+    for residuals in by_stimulus:
+        for key, residual in residuals.items():
+            series.setdefault(key, []).append(residual)
+    totals: dict[str, Floats] = {}  # by person: the sum of the products of two, and their number
+    for (person, *_), each in series.items():
+        if len(each) > 1:
+            products = (np.sum(each) ** 2 - np.dot(each, each)) / 2
+            totals[person] = totals.get(person, 0) + np.array([products, math.comb(len(each), 2)])
+    if len(totals) < FEWEST_FOR_CORRELATION:
         return 1.0
-    by_person = np.array([np.mean(each) for each in products.values()])
+    by_person = np.array([products / count for products, count in totals.values()])
     return float(np.clip(by_person.mean() + by_person.std() / np.sqrt(len(by_person)), 0, 1))

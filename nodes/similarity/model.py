@@ -105,6 +105,10 @@ class Model(Asset):
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
 
+    @property
+    def name(self) -> str:
+        return str(self.path or "the model")
+
     @classmethod
     def read(cls, path: Path) -> Self:
         contents = read_stored(path, KIND, VERSION, Contents)

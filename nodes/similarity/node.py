@@ -1,6 +1,5 @@
 """The `similarity` node: how like each class a viewer is, and a verdict as soon as one is safe."""
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 from urllib.parse import quote
@@ -8,10 +7,11 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
-from gazewire.nodes.similarity.evidence import Judge
+from gazewire.nodes.similarity.evidence import EarlierTrials, Judge, bar
 from gazewire.nodes.similarity.features import PLACE
 from gazewire.nodes.similarity.model import UNDECIDED, Model, References, clip_scale
 from gazewire.nodes.similarity.running import PUBLISHED, Position, Running
+from gazewire.nodes.similarity.suitability import check_stage, mismatch
 from gazewire.nodes.sync import Sync
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Accuracy, Event, Start, Stop
@@ -46,17 +46,7 @@ class Similarity(Node):
         return Schema("similarity", ("frame", "trial", *each))
 
     def check(self, stage: Stage) -> None:
-        # A clip that the session does not name may never be shown, unless none fits at all.
-        problems = {
-            name: _mismatch(name, references, stage.clip(name))
-            for name, references in self.model.contents.references.items()
-        }
-        for name, problem in problems.items():
-            named = name in stage.stimuli or name == stage.first_stimulus
-            if problem and (named or all(problems.values())):
-                raise GazewireError(f"{self._model_name}: {problem}")
-        if stage.first_stimulus and stage.first_stimulus not in problems:
-            raise GazewireError(f"{self._model_name}: {self._unknown(stage.first_stimulus)}")
+        check_stage(self.model, stage)
         for references in self.model.contents.references.values():
             _ = references.present  # now, so that the first frame does not wait for it
 
@@ -65,13 +55,13 @@ class Similarity(Node):
         for part in inputs:
             if isinstance(part, Sync) and part.window != window:
                 raise GazewireError(
-                    f"{self._model_name}: was trained with window {window}, but the sync node has "
+                    f"{self.model.name}: was trained with window {window}, but the sync node has "
                     f"{part.window}; set `window = {window}` there, or train again"
                 )
 
     def describe(self) -> dict[str, Any]:
         contents = self.model.contents
-        bar = self._bar(len(contents.classes))
+        bound = bar(len(contents.classes), self.error_rate)
         return {
             "classes": contents.classes,
             "sigma_px": next(iter(contents.references.values())).sigma_px,
@@ -84,24 +74,21 @@ class Similarity(Node):
                 }
                 for name, each in contents.references.items()
             },
-            "bounds": [-bar, bar],
+            "bounds": [-bound, bound],
         }
 
     def begin(self) -> None:
-        self._earlier: dict[str, tuple[list[int], Floats]] = {}  # classes and log ratios
+        self._earlier = EarlierTrials(self.model.contents.trial_correlation)
 
     def start(self, trial: Start) -> None:
         self._running: Running | None = None
         self._verdict: tuple[str, float] | None = None
         self._refusal: str | None = None
-        references = self.model.contents.references.get(trial.stimulus)
         clip = self.stage.clip(trial.stimulus)
-        if references is None:
-            self._refuse(f"the model {self._unknown(trial.stimulus)}", "not scored")
-        elif problem := _mismatch(trial.stimulus, references, clip):
+        if problem := mismatch(self.model, trial.stimulus, clip):
             self._refuse(f"the model {problem}", "not scored")
         else:
-            self._prepare(references, clip)
+            self._prepare(self.model.contents.references[trial.stimulus], clip)
 
     def update(self, frames: Rows, /) -> None:
         if self._running is not None:
@@ -151,24 +138,16 @@ class Similarity(Node):
         self._block = max(1, BLOCK_CELLS // len(references.people))
         self._names = [contents.classes[c] for c in running.classes]
         self._judging = len(self._names) > 1 and self._refusal is None
-        self._threshold = self._bar(len(self._names))
+        self._threshold = bar(len(self._names), self.error_rate)
         # A class that never saw this stimulus keeps NaN in its columns.
         count = len(contents.classes)
         self._columns = (2 + count * np.arange(3)[:, None] + running.classes).ravel()
-        earlier = [
-            ratios
-            for stimulus, (classes, ratios) in self._earlier.items()
-            if stimulus != trial.stimulus and classes == running.classes.tolist()
-        ]
-        self._carried = np.sum(earlier, 0) if earlier else None
-        self._overlap = 1 + len(earlier) * contents.trial_correlation
+        self._earlier.begin(trial.stimulus, self._names)
 
     def _score(self, running: Running, frames: Floats) -> None:
         similarities, means, positions = running.add(frames.tolist())
         if self._judging:
-            ratios = self._judge.log_ratios(means, positions)
-            if self._carried is not None:
-                ratios = (ratios + self._carried) / self._overlap
+            ratios = self._earlier.joined(self._judge.log_ratios(means, positions))
             evidence = self._judge.by_class(ratios)
         else:
             evidence = np.full_like(similarities, np.nan)
@@ -217,8 +196,7 @@ class Similarity(Node):
         result["class"] = self._names[chosen]
         objection = self._judge.objection(chosen, running.means, running.position)
         if self.carry_over and objection is None and not stop.aborted:
-            ratios = self._judge.log_ratios(running.means[None], [running.position])[0]
-            self._earlier[self.trial.stimulus] = (running.classes.tolist(), ratios)
+            self._earlier.keep(self._judge.log_ratios(running.means[None], [running.position])[0])
         return objection or "the evidence is not enough"
 
     def _announce(self, time: float, verdict: str, details: dict[str, Any]) -> None:
@@ -229,31 +207,3 @@ class Similarity(Node):
     def _refuse(self, reason: str, outcome: str) -> None:
         self._refusal = reason
         self.warn(self.trial.time, f"trial {self.trial.trial} is {outcome}: {reason}")
-
-    def _bar(self, classes: int) -> float:
-        """Wald's bound, with the error shared among the rivals."""
-        return math.log(max(classes - 1, 1) * (1 - self.error_rate) / self.error_rate)
-
-    def _unknown(self, stimulus: str) -> str:
-        known = ", ".join(map(repr, self.model.contents.references))
-        return f"does not know the stimulus {stimulus!r}, only {known}"
-
-    @property
-    def _model_name(self) -> str:
-        return str(self.model.path or "the model")
-
-
-def _mismatch(name: str, references: References, clip: Clip) -> str | None:
-    # 29.97 and 30000/1001 are one rate: they stay within half a frame over the whole clip.
-    last_frame = references.first_frame + len(references.points)
-    if abs(clip.fps / references.fps - 1) > min(1e-4, 0.5 / max(last_frame, 1)):
-        return (
-            f"has {name!r} at {references.fps:g} frames a second, but here it has {clip.fps:g}; "
-            "set `fps`, or train again with --fps"
-        )
-    if clip.size and references.size and not np.allclose(clip.size, references.size, atol=0.5):
-        return (
-            f"has {name!r} at {references.size[0]:g}x{references.size[1]:g} pixels, but here it "
-            f"has {clip.size[0]:g}x{clip.size[1]:g}; set `size` under [stimuli.{name}]"
-        )
-    return None

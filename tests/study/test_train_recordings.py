@@ -157,3 +157,18 @@ def test_a_session_says_how_to_read_another_recorders_file(tmp_path):
     manifest = manifest_of(tmp_path, "r.xdf,x,a,clip,,")
     study = load_study(manifest, sigma=25, session=tmp_path / "lab.toml")
     np.testing.assert_allclose(study.stimuli["clip"].points[:, 0], points)
+
+
+@pytest.mark.parametrize("screen", [None, Screen((1920, 1080))])
+def test_a_recording_without_the_models_stimulus_is_not_scored(tmp_path, screen):
+    model = tmp_path / "m"
+    train(write_manifest(tmp_path, clip=viewers([0, 60], 2)), model, fps=25, screen=screen)
+    session = tmp_path / "lab.toml"
+    session.write_text("[screen]\npixels = [1280, 720]\n[stimuli.clip]\nfps = 50\n")
+    recording = record(tmp_path / "r.xdf", sitting(("x", "golf", track(1))))
+    (found,) = classify(model, recording, session=session)
+    assert (found["class"], found["frames"]) == (None, 0)
+    assert "does not know the stimulus 'golf'" in found["reason"]
+    shown = record(tmp_path / "shown.xdf", sitting(("x", "clip", track(1))))
+    with pytest.raises(GazewireError, match="25 frames a second, but here it has 50"):
+        classify(model, shown, session=session)

@@ -218,6 +218,14 @@ def test_a_mismatch_with_the_model_is_refused(stage, message):
         Similarity(model=model).check(stage)
 
 
+@pytest.mark.parametrize(
+    ("pixels", "doubt"), [((1280, 720), ""), ((1920, 1080), "top left"), ((640, 360), "outside")]
+)
+def test_a_model_that_knows_no_size_doubts_one_that_its_gaze_does_not_fill(pixels, doubt, caplog):
+    Similarity(model=MODEL).check(Stage(Screen(pixels)))
+    assert [doubt in message for message in caplog.messages] == [True] * bool(doubt)
+
+
 def test_another_window_is_refused():
     Similarity(model=MODEL).check_inputs([Sync()])
     with pytest.raises(GazewireError, match="window = 0"):
