@@ -38,7 +38,8 @@ def confounds(contrast: Contrast, first: str, second: str) -> Iterator[str]:
     if openings and telling(auc := leave_pair_out(contrast.over(openings), "ratio").auc.item()):
         yield (
             f"the first second alone separates {first} from {second} (AUC {auc:.2f}). If they "
-            f"began from different places, leave it out with --frames {math.ceil(openings[0].fps)}:"
+            "began from different places, leave it out with "
+            f"`--frames {math.ceil(openings[0].fps)}:`"
         )
 
 

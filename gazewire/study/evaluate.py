@@ -3,6 +3,8 @@
 import itertools
 import logging
 import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,7 @@ from gazewire.study.tracks import Study, load_study
 log = logging.getLogger("gazewire")
 FEWEST_VIEWERS = 3
 MOST_PERMUTATIONS = 100_000
+Families = Mapping[str | None, int]  # how many comparisons of one kind each stimulus could have
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ def _compare_all(study: Study, evaluation: Evaluation, score: Score, details: bo
         widest = question.stimulus == questions[0].stimulus and question in questions
         return _compare(study, question, evaluation, score, details, widest)
 
-    def answer(asked: list[Question], family: dict[str | None, int]) -> dict[Question, Comparison]:
+    def answer(asked: list[Question], family: Families) -> dict[Question, Comparison]:
         # The comparisons already fill the cores, and BLAS's own threads would fight them.
         with threadpool_limits(1 if len(asked) > 1 else None):
             jobs = Parallel(-1, prefer="threads", return_as="generator")(
@@ -131,22 +134,39 @@ def _compare_all(study: Study, evaluation: Evaluation, score: Score, details: bo
                 evaluation.warnings += warnings
                 if comparison:
                     answers[question] = comparison
-        for stimulus, size in family.items():
-            tested = [each for each in answers.values() if each.stimulus == stimulus]
-            for each, p_holm in zip(tested, holm([each.p for each in tested], size), strict=True):
-                each.p_holm, each.significant = p_holm, p_holm < LEVEL
+        evaluation.warnings += _correct(answers.values(), family, evaluation.permutations)
         return answers
 
-    scopes = [question.stimulus for question in questions]
-    answers = answer(questions, {scope: scopes.count(scope) for scope in scopes})
+    scopes = Counter(question.stimulus for question in questions)
+    answers = answer(questions, scopes)
     apart = {(q.first, q.stimulus) for q, each in answers.items() if each.significant}
     follow_ups = [
         Question(a.first, (b.first,), a.stimulus)
-        for a, b in itertools.combinations(questions, 2)
-        if a.stimulus == b.stimulus and apart & {(a.first, a.stimulus), (b.first, b.stimulus)}
+        for stimulus, alike in itertools.groupby(questions, lambda question: question.stimulus)
+        for a, b in itertools.combinations(alike, 2)
+        if apart & {(a.first, stimulus), (b.first, stimulus)}
     ]
-    answers |= answer(follow_ups, {scope: math.comb(scopes.count(scope), 2) for scope in scopes})
-    evaluation.comparisons = sorted(answers.values(), key=lambda each: scopes.index(each.stimulus))
+    answers |= answer(follow_ups, {scope: math.comb(size, 2) for scope, size in scopes.items()})
+    order = {scope: place for place, scope in enumerate(scopes)}
+    evaluation.comparisons = sorted(answers.values(), key=lambda each: order[each.stimulus])
+
+
+def _correct(comparisons: Iterable[Comparison], family: Families, permutations: int) -> list[str]:
+    """Applies Holm's correction on each stimulus. Warns if no p could be small enough to pass."""
+    by_stimulus: dict[str | None, list[Comparison]] = {}
+    for each in comparisons:
+        by_stimulus.setdefault(each.stimulus, []).append(each)
+    for stimulus, tested in by_stimulus.items():
+        corrected = holm([each.p for each in tested], family[stimulus])
+        for each, p_holm in zip(tested, corrected, strict=True):
+            each.p_holm, each.significant = p_holm, p_holm < LEVEL
+    largest = max((family[stimulus] for stimulus in by_stimulus), default=0)
+    if permutations >= (needed := round(largest / LEVEL)):
+        return []
+    return [
+        f"with {permutations} permutations, no comparison in a family of {largest} can be "
+        f"significant; pass --permutations {5 * needed}"
+    ]
 
 
 def _compare(

@@ -74,6 +74,24 @@ def test_classes_that_do_not_differ_give_chance(design):
     assert 0.35 < np.mean(p <= 0.5) < 0.65
 
 
+@pytest.mark.parametrize("design", [list, twice])
+def test_a_held_out_viewer_has_no_say_in_how_the_other_is_judged(design):
+    group = design(viewers([0, 15], 6, frames=30))
+    moved = [(person, c, points + 40 * (person == group[0][0])) for person, c, points in group]
+    before, after = (leave_pair_out(contrast(clip=each), "auto") for each in (group, moved))
+    with_them = (before.pairs[:, 0] == 0) & (before.pairs[:, 1] != 6)
+    change = abs(after.margins - before.margins)[0, :, 1]
+    assert change[with_them].max() < 1e-3 < np.median(change[~with_them])
+
+
+def test_relabellings_with_their_opposites_give_what_each_gives_alone():
+    both = contrast(clip=twice(viewers([0, 15], 4, frames=30, lost=0.4)))
+    labels, everyone = np.random.default_rng(0).random((20, 8)) < 0.4, np.arange(8)
+    (together,) = both.features(everyone, [np.vstack((labels, ~labels))])
+    alone = np.hstack(both.features(everyone, [labels, ~labels]))
+    np.testing.assert_allclose(together, alone, atol=1e-4)
+
+
 def test_auto_finds_a_class_that_is_only_more_scattered():
     found = []
     for seed in range(8):
@@ -186,8 +204,16 @@ def test_a_difference_in_recording_is_pointed_out(tmp_path, fault):
         else:
             points[:20] = (640.5, 360.5)
     manifest = write_manifest(tmp_path, clip=group)
-    (warning,) = evaluate(manifest, sigma=25, permutations=19).warnings
+    (warning,) = evaluate(manifest, sigma=25, permutations=20).warnings
     assert fault in warning
+
+
+def test_too_few_permutations_for_any_significance_are_pointed_out(tmp_path):
+    manifest = write_manifest(tmp_path, clip=viewers([0, 200, 400], 8, frames=12, lost=0))
+    too_few, enough = (evaluate(manifest, sigma=25, permutations=count) for count in (59, 60))
+    assert "no comparison in a family of 3 can be significant" in too_few.warnings[0]
+    assert (too_few.comparisons[0].significant, enough.comparisons[0].significant) == (False, True)
+    assert not enough.warnings
 
 
 def test_too_few_viewers_are_refused(tmp_path):
