@@ -19,7 +19,7 @@ from gazewire.cli.reading_options import Reading, reading_options
 def classify(
     model: Path, files: tuple[Path, ...], as_json: bool, reading: Reading, **options: Any
 ) -> None:
-    """Score recordings against a model's classes."""
+    """Score recordings (FILES) against the classes of a MODEL from `train`."""
     from gazewire.study.classify import classify
 
     read_options, screen = reading.resolve()
@@ -43,6 +43,9 @@ def classify(
                 for result in results
             ],
         )
+        if known := sorted({person for result in results for person in result.get("without", ())}):
+            names = ", ".join(known[:10]) + ("..." if known[10:] else "")
+            click.echo(f"In the model, and so scored without their own tracks: {names}")
 
     show(as_json, {"results": results}, for_people)
 

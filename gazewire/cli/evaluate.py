@@ -3,32 +3,21 @@ from typing import Any
 
 import click
 
-from gazewire.cli.common import (
-    any_path,
-    existing_file,
-    json_option,
-    main,
-    overwrite_option,
-    print_table,
-    show,
-)
+from gazewire.cli.common import any_path, main, print_table, show
 from gazewire.cli.study_options import score_option, study_options
 
 
 @main.command()
-@click.argument("manifest", type=existing_file)
 @score_option
 @click.option("--report", type=any_path, metavar="HTML", help="Write a page with the figures.")
 @click.option("--permutations", default=999, show_default=True, help="For the p value.")
 @click.option("--seed", default=0, show_default=True, help="For permutations and samples.")
-@overwrite_option
-@json_option
 @study_options
-def evaluate(manifest: Path, as_json: bool, options: dict[str, Any], **settings: Any) -> None:
+def evaluate(report: Path | None, as_json: bool, **options: Any) -> None:
     """Cross-validate: can the classes of a manifest be told apart?"""
     from gazewire.study.evaluate import evaluate
 
-    evaluation = evaluate(manifest, **settings, **options)
+    evaluation = evaluate(report=report, **options)
 
     def for_people() -> None:
         print_table(
@@ -48,7 +37,7 @@ def evaluate(manifest: Path, as_json: bool, options: dict[str, Any], **settings:
             ],
             f"Leave-pair-out with the {evaluation.score} score (* significant)",
         )
-        if settings["report"]:
-            click.echo(f"Wrote {settings['report']}")
+        if report:
+            click.echo(f"Wrote {report}")
 
     show(as_json, evaluation.summary(), for_people)

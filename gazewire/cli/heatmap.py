@@ -1,16 +1,14 @@
 """`gazewire heatmap`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from gazewire.cli.common import any_path, existing_file, json_option, main, overwrite_option, show
+from gazewire.cli.common import any_path, existing_file, main, show
 from gazewire.cli.study_options import study_options
 
 
 @main.command()
-@click.argument("manifest", type=existing_file)
 @click.option(
     "-o",
     "--output",
@@ -22,20 +20,10 @@ from gazewire.cli.study_options import study_options
 @click.option(
     "--viewer", "viewers", multiple=True, help="Draw this viewer's gaze; may be repeated."
 )
-@overwrite_option
-@json_option
 @study_options
-def heatmap(
-    manifest: Path,
-    output: Path,
-    video: Path | None,
-    viewers: tuple[str, ...],
-    overwrite: bool,
-    as_json: bool,
-    options: dict[str, Any],
-) -> None:
+def heatmap(as_json: bool, **options: Any) -> None:
     """Draw where each class looked, side by side, as a picture or a video."""
     from gazewire.study.heatmap import heatmap as draw
 
-    draw(manifest, output, video=video, viewers=viewers, overwrite=overwrite, **options)
+    output = draw(**options)
     show(as_json, {"output": output}, lambda: click.echo(f"Wrote {output}"))

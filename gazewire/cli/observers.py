@@ -1,6 +1,7 @@
 """`gazewire observers`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,43 +19,23 @@ from gazewire.cli.common import any_path, existing_file, json_option, main, over
     metavar="MANIFEST",
     help="List these people in the new manifest too, ready for `evaluate`.",
 )
-@click.option("--stimulus", metavar="NAME", help="The stimulus's name, if not the file's.")
+@click.option("--stimulus", "name", metavar="NAME", help="The stimulus's name, if not the file's.")
 @click.option("--seconds", default=5.0, show_default=True, help="How long a picture is watched.")
 @click.option("--session", type=existing_file, help="Give gaze on this session's screen.")
 @overwrite_option
 @json_option
-def observers(
-    videos: tuple[Path, ...],
-    count: int,
-    output: Path,
-    seed: int,
-    people: Path | None,
-    stimulus: str | None,
-    seconds: float,
-    session: Path | None,
-    overwrite: bool,
-    as_json: bool,
-) -> None:
+def observers(videos: tuple[Path, ...], output: Path, as_json: bool, **options: Any) -> None:
     """Make artificial observers who follow the saliency of videos or pictures."""
     from gazewire.study.observers import make_observers
 
-    made = make_observers(
-        videos,
-        output,
-        count,
-        seed=seed,
-        people=people,
-        name=stimulus,
-        seconds=seconds,
-        session=session,
-        overwrite=overwrite,
-    )
+    made = make_observers(videos, output, **options)
+    count, session = options["count"], options["session"]
 
     def for_people() -> None:
         for one in made.stimuli:
             click.echo(f"{one.stimulus}: {count} observers, {one.frames} frames at {one.fps:g} fps")
         click.echo(f"Wrote {made.manifest}")
-        if people:
+        if options["people"]:
             clock = f'--session "{session}"' if session else f"--fps {made.stimuli[0].fps:g}"
             click.echo(f'Next: gazewire evaluate "{made.manifest}" {clock}')
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from gazewire.cli.common import existing_file
+from gazewire.cli.common import existing_file, json_option, overwrite_option
 from gazewire.cli.reading_options import Reading, reading_options
 
 
@@ -18,16 +18,26 @@ def _frames(text: str) -> tuple[int, int | None]:
 
 
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
+    return [name.strip() for name in text.split(",")] if text else []
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "fps": {"type": float, "help": "Frames a second.  [default: the session's, or 30]"},
-    "sigma": {"help": "The kernel's width: pixels, such as 1deg, or `measured`.  [default: 1deg]"},
-    "window": {"type": int, "help": "Frames to either side in each point.  [default: 0]"},
-    "frames": {"type": _frames, "metavar": "A:B", "help": "Use only frames A to B-1."},
+    "sigma": {"help": "The kernel's width: pixels (26.7), degrees or `measured`.  [default: 1deg]"},
+    "window": {"default": 0, "help": "Frames to either side in each point.  [default: 0]"},
+    "frames": {
+        "type": _frames,
+        "default": ":",
+        "metavar": "A:B",
+        "help": "Use only frames A to B-1.",
+    },
     "stimulus": {"multiple": True, "help": "Use only this stimulus; may be repeated."},
-    "classes": {"type": _names, "metavar": "A,B", "help": "Use only these, in this order."},
+    "classes": {
+        "type": _names,
+        "default": "",
+        "metavar": "A,B",
+        "help": "Use only these, in this order.",
+    },
     "session": {"type": existing_file, "help": "A session file, for geometry, markers and stream."},
 }
 score_option = click.option(
@@ -40,16 +50,15 @@ score_option = click.option(
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes them on as `options`, the keywords of `load_study`."""
+    """Adds `manifest`, `overwrite`, `as_json`, and the keywords of `load_study`."""
 
     @reading_options
     @functools.wraps(command)
     def with_options(reading: Reading, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _OPTIONS}
-        options = {name: value for name, value in given.items() if value is not None}
-        options["reading"], options["screen"] = reading.resolve()
-        command(options=options, **arguments)
+        arguments["reading"], arguments["screen"] = reading.resolve()
+        command(**arguments)
 
     for name, settings in reversed(_OPTIONS.items()):
         click.option(f"--{name}", **settings)(with_options)
-    return with_options
+    manifest = click.argument("manifest", type=existing_file)
+    return manifest(overwrite_option(json_option(with_options)))

@@ -3,37 +3,19 @@ from typing import Any
 
 import click
 
-from gazewire.cli.common import (
-    any_path,
-    existing_file,
-    json_option,
-    main,
-    overwrite_option,
-    print_table,
-    show,
-)
+from gazewire.cli.common import any_path, main, print_table, show
 from gazewire.cli.study_options import score_option, study_options
 
 
 @main.command()
-@click.argument("manifest", type=existing_file)
 @click.option("-o", "--output", type=any_path, required=True, help="The model to write.")
 @score_option
-@overwrite_option
-@json_option
 @study_options
-def train(
-    manifest: Path,
-    output: Path,
-    score: Any,
-    overwrite: bool,
-    as_json: bool,
-    options: dict[str, Any],
-) -> None:
+def train(output: Path, as_json: bool, **options: Any) -> None:
     """Build reference classes from a manifest of file,viewer,class,stimulus."""
     from gazewire.study.train import train
 
-    summary = train(manifest, output, score=score, overwrite=overwrite, **options)
+    summary = train(output=output, **options)
 
     def for_people() -> None:
         print_table(
