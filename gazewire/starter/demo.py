@@ -13,7 +13,8 @@ import numpy as np
 from gazewire.live.run import RunOutcome, run
 from gazewire.nodes.sources.simulated import sampled, watching
 from gazewire.starter.ball import FPS, VIDEO_S, VIDEO_SIZE, write_ball
-from gazewire.starter.init import TEMPLATES, Study, render, screen_geometry
+from gazewire.starter.init import TEMPLATES, Study, render
+from gazewire.starter.screen import USUAL_PIXELS, screen_geometry
 from gazewire.stream.errors import GazewireError
 
 REFERENCES = 16  # in each class
@@ -40,6 +41,7 @@ def demo(
     """
     if headless and webcam:
         raise GazewireError("a webcam is calibrated in the browser, so it cannot be headless")
+    geometry = screen_geometry(screen if webcam else screen or USUAL_PIXELS)
     if webcam:
         from gazewire.nodes.sources.webcam.source import WebcamSource
 
@@ -47,7 +49,6 @@ def demo(
     Path(folder).mkdir(parents=True, exist_ok=True)
     prefix = f"{study}-{datetime.datetime.now():%Y%m%d-%H%M}-"
     home = Path(tempfile.mkdtemp(prefix=prefix, dir=folder))
-    geometry = screen_geometry(screen if webcam else screen or (1920, 1080))
     session = home / "session.toml"
     text = render(
         "demo",
@@ -59,14 +60,14 @@ def demo(
         video_size=VIDEO_SIZE,
         video_s=VIDEO_S,
         fps=FPS,
-        **geometry,
+        screen=geometry,
     )
     session.write_text(text, encoding="utf-8")
     logger.info("Making the demo's stimulus and simulated viewers in %s", home)
     if study == "video":
         _make_video_study(home, WEBCAM_SIGMA_PX if webcam else SIGMA_PX)
     else:
-        _make_reading_study(home, geometry["pixels"])
+        _make_reading_study(home, geometry.pixels)
     if webcam:
         from gazewire.live.calibrate import calibrate, open_browser, print_address
 

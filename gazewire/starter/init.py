@@ -1,19 +1,21 @@
 """Writes a session file to start from."""
 
 import os
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any, Literal
 
 import jinja2
-import screeninfo
 
 from gazewire.files.output import new_file
+from gazewire.starter.ball import VIDEO_SIZE, write_ball
+from gazewire.starter.screen import screen_geometry
+from gazewire.stream.errors import GazewireError
 
 Study = Literal["video", "reading"]
 TEMPLATES = Path(__file__).parent / "templates"
-USUAL_PIXELS = (1920, 1080)
-USUAL_WIDTH_MM = 345  # a 15.6-inch laptop
 
 
 def init(
@@ -21,22 +23,32 @@ def init(
     output: str | os.PathLike[str] = "session.toml",
     *,
     webcam: bool = False,
+    mouse: bool = False,
     screen: tuple[float, float] | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Write a commented session file, for this machine's screen or one of `screen` pixels.
 
-    With `webcam`, you are the viewer, and a sample video or article is put beside the file.
+    With `webcam` or `mouse`, you are the viewer, and a sample video or article is put beside it.
     """
-    path = Path(output)
-    text = render("init", study=study, webcam=webcam, file=path.name, **screen_geometry(screen))
+    if webcam and mouse:
+        raise GazewireError("choose the webcam or the mouse, not both")
+    path, source = Path(output), "webcam" if webcam else "mouse" if mouse else "lsl"
+    if path.is_dir():
+        raise GazewireError(f"{path}: is a folder; name a file, such as {path / 'session.toml'}")
+    text = render(
+        "init",
+        study=study,
+        source=source,
+        file=as_argument(path.name),
+        screen=screen_geometry(screen),
+        video_size=VIDEO_SIZE,
+    )
     with new_file(path, overwrite) as draft:
         draft.write_text(text, encoding="utf-8")
     sample = path.with_name("ball.webm" if study == "video" else "article.txt")
-    if webcam and not sample.exists():
+    if source != "lsl" and not sample.exists():
         if study == "video":
-            from gazewire.starter.ball import write_ball
-
             write_ball(sample)
         else:
             shutil.copyfile(TEMPLATES / sample.name, sample)
@@ -44,21 +56,15 @@ def init(
 
 
 def render(template: str, **values: Any) -> str:
-    loader = jinja2.FileSystemLoader(TEMPLATES)
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
     return environment.get_template(f"{template}.toml.j2").render(values)
 
 
-def screen_geometry(pixels: tuple[float, float] | None) -> dict[str, Any]:
-    """The main display's `pixels` and `mm`, and whether they were `measured` or assumed."""
-    try:
-        main = max(screeninfo.get_monitors(), key=lambda monitor: bool(monitor.is_primary))
-    except screeninfo.ScreenInfoError:
-        main = None
-    width, height = map(round, pixels or ((main.width, main.height) if main else USUAL_PIXELS))
-    width_mm = (main and main.width_mm) or USUAL_WIDTH_MM
-    return {
-        "pixels": (width, height),
-        "mm": (width_mm, round(width_mm * height / width)),
-        "measured": bool(main and main.width_mm),
-    }
+def as_argument(path: str | Path) -> str:
+    """A path as one would type it in this system's shell."""
+    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))
