@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from gazewire.files.table_cells import LINE, split_cells
+from gazewire.files.table_cells import LINE, OpenQuote, split_cells
 from gazewire.files.table_header import SPACES, Header, column_key, find_header
 from gazewire.files.table_numbers import BadCell, to_numbers
-from gazewire.files.table_text import TextFile
+from gazewire.files.table_text import MOST_LINE_BYTES, TextFile, count_lines
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.rows import Floats
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_ROWS = 10_000_000  # of a table that is read whole; gaze is read in blocks
+MOST_CELL_LINES = 100_000  # beyond this, a quote was surely left open
 _TOTAL = re.compile(rb"(?i)\b(total|sum)\b")
 
 
@@ -78,14 +79,12 @@ class Table:
         return cells == found[0] if len(found) == 1 else cells.is_in(found.implode())
 
     def groups(self, names: Sequence[str]) -> dict[tuple[str, ...], "Table"]:
-        """Split by the values of some columns, where an empty cell repeats the one above."""
-        import polars as pl
-
+        """Split by the text of some columns."""
         if not names:
             return {(): self}
         keys = {
-            f"#{number}": pl.lit(self.cells(name)).forward_fill().fill_null("").str.strip_chars()
-            for number, name in enumerate(names)
+            f"#{n}": self.cells(name).fill_null("").str.strip_chars()
+            for n, name in enumerate(names)
         }
         frames = self._frame.with_columns(**keys).partition_by(
             *keys, include_key=False, as_dict=True
@@ -131,28 +130,53 @@ def read_blocks(
         if key in header.keys:
             places[key] = header.keys.index(key)
     separator = "\t" if header.separator == SPACES else header.separator
-    line = 1
-    for block in file.blocks():
-        if line <= header.line:
-            *above, block = block.split(b"\n", header.line + 1 - line)
-            line += len(above)
-            block = block if line > header.line else b""
-        if header.separator == SPACES:
-            block = re.sub(rb"[ \t]+", b"\t", re.sub(rb"(?m)^[ \t]+", b"", block))
-        lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
-        if block and not block.endswith(b"\n"):
-            whole = block[: block.rfind(b"\n") + 1]
-            if warnings is not None and _breaks_off(block[len(whole) :], whole, separator):
-                warnings.append(f"line {line + lines} breaks off, and was left out")
-                block = whole
-            else:
-                block, lines = block + b"\n", lines + 1
-        frame = split_cells(file.path, block, range(line, line + lines), separator, header, places)
+
+    def split(block: bytes, line: int) -> Table:
+        lines = range(line, line + count_lines(block))
+        frame = split_cells(file.path, block, lines, separator, header, places)
         last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
         if _TOTAL.search(last_line) and _ends_in_sums(frame):
             frame = frame.head(-1)
-        yield Table(file.path, frame, separator)
-        line += lines
+        return Table(file.path, frame, separator)
+
+    line, unfinished = header.line + 1, b""
+    for block in _below(file, header):
+        block, unfinished = unfinished + block, b""
+        if block and not block.endswith(b"\n"):
+            whole = block[: block.rfind(b"\n") + 1]
+            if warnings is not None and _breaks_off(block[len(whole) :], whole, separator):
+                warnings.append(f"line {line + count_lines(whole)} breaks off, and was left out")
+                block = whole
+            else:
+                block += b"\n"
+        try:
+            table = split(block, line)
+        except OpenQuote as quote:
+            unfinished = block.split(b"\n", quote.line - line)[-1]
+            if (
+                not quote.at_end
+                or count_lines(unfinished) > MOST_CELL_LINES
+                or len(unfinished) > MOST_LINE_BYTES
+            ):
+                raise
+            block = block.removesuffix(unfinished)
+            table = split(block, line)
+        yield table
+        line += count_lines(block)
+    if unfinished:
+        raise OpenQuote(file.path, line, at_end=True)
+
+
+def _below(file: TextFile, header: Header) -> Iterator[bytes]:
+    """The blocks after the header, with a tab for each run of spaces that separates cells."""
+    above = header.line
+    for block in file.blocks():
+        if above:
+            *skipped, block = block.split(b"\n", above)
+            above -= len(skipped)
+        if header.separator == SPACES:
+            block = re.sub(rb"[ \t]+", b"\t", re.sub(rb"(?m)^[ \t]+", b"", block))
+        yield b"" if above else block
 
 
 def _ends_in_sums(frame: "pl.DataFrame") -> bool:

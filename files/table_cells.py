@@ -17,6 +17,17 @@ if TYPE_CHECKING:
 LINE = "#line"  # the column of each row's line in the file
 
 
+class OpenQuote(GazewireError):
+    """No fault if the block merely ends within a cell that has line breaks."""
+
+    def __init__(self, path: Path, line: int, at_end: bool) -> None:
+        super().__init__(
+            f"{path}, line {line}: a quote is not closed where its cell ends; write a quote "
+            'inside a cell twice, and put the cell in quotes, as in """Hello"'
+        )
+        self.line, self.at_end = line, at_end
+
+
 def split_cells(
     path: Path, block: bytes, lines: range, separator: str, header: Header, places: dict[str, int]
 ) -> "pl.DataFrame":
@@ -110,9 +121,6 @@ def _split_slowly(
             rows.append([*(cells[at] or None if at < len(cells) else None for at in wanted), line])
             line = lines.start + reader.line_num
     except csv.Error as error:
-        raise GazewireError(
-            f"{path}, line {line}: a quote is not closed where its cell ends; write a quote "
-            'inside a cell twice, and put the cell in quotes, as in """Hello"'
-        ) from error
+        raise OpenQuote(path, line, reader.line_num == len(lines)) from error
     schema = {**dict.fromkeys(map(str, wanted), pl.String), LINE: pl.Int64}
     return pl.DataFrame(rows, schema, orient="row")

@@ -1,28 +1,31 @@
 """A text file of any usual encoding, gzipped or not, as UTF-8 blocks of whole lines."""
 
 import codecs
-import contextlib
 import functools
 import gzip
-import io
 import itertools
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from gazewire.files.progress import progress
+import numpy as np
+
+from gazewire.files.progress import reading_progress
 from gazewire.stream.errors import GazewireError
 
 BLOCK_BYTES = 8 * 2**20
+BLOCK_LINES = 2**18  # each costs memory to split, however short it is
 HEAD_BYTES = 2**18
 MOST_BYTES = 32 * 2**30
 MOST_LINE_BYTES = 64 * 2**20
 MOST_PACKING = 200  # gaze tables shrink 3 to 30 times
-FREELY_UNPACKED_BYTES = 64 * 2**20
+FREELY_UNPACKED_BYTES = 32 * 2**20
 _GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or zip archive; save it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
+    b"XDF:": "an XDF file, which is read only as gaze, and only unpacked",
     b"SR_RESEARCH": "an EyeLink EDF file; convert it with edf2asc",
 }
 
@@ -36,24 +39,29 @@ class TextFile:
 
     @functools.cached_property
     def head(self) -> str:
-        with self._open() as (stream, _):
-            start = stream.read(HEAD_BYTES)
+        start = next(self._pieces(HEAD_BYTES), b"")
         for magic, what in _NOT_TEXT.items():
             if start.startswith(magic):
                 raise GazewireError(f"{self.path}: is {what}")
-        if wide := _wide_encoding(start):
-            return _line_feeds(start.decode(wide, "replace").encode()).decode().lstrip("\ufeff")
-        if len(start) == HEAD_BYTES:  # never end inside a character
+        if len(start) >= HEAD_BYTES - len(codecs.BOM_UTF8):  # never end inside a character
             start = start.rstrip(bytes(range(128, 256)))
-        return self._utf8(start).decode().lstrip("\ufeff")
+        return self._utf8(start).decode()
+
+    def read(self, most_bytes: int, limit: str) -> bytearray:
+        """All of it. `limit` says `most_bytes` in words."""
+        text = bytearray()
+        for block in self.blocks():
+            text += block
+            if len(text) > most_bytes:
+                raise GazewireError(f"{self.path}: is over the limit of {limit}")
+        return text
 
     def blocks(self) -> Iterator[bytes]:
         """Only the last may end without a line feed."""
         rest = b""
-        pieces = itertools.pairwise(itertools.chain(self._pieces(), [None]))
-        for number, (piece, following) in enumerate(pieces):
+        for piece, following in itertools.pairwise(itertools.chain(self._pieces(), [None])):
             assert piece is not None
-            text = rest + (piece if number else piece.removeprefix(codecs.BOM_UTF8))
+            text = rest + piece
             # A carriage return at the very end may have its line feed in the next piece.
             end = text.rfind(b"\n") + 1 or text.rstrip(b"\r").rfind(b"\r") + 1
             end = len(text) if following is None else end
@@ -61,36 +69,38 @@ class TextFile:
             if len(rest) > MOST_LINE_BYTES:
                 raise GazewireError(f"{self.path}: has a line over the limit of 64 MiB")
             if end:
-                yield self._utf8(text[:end])
+                yield from _few_lines(self._utf8(text[:end]))
 
-    def _pieces(self) -> Iterator[bytes]:
-        with self._open() as (stream, raw):
-            steps = range(self.path.stat().st_size // BLOCK_BYTES)
-            bar = iter(progress(steps, f"Reading {self.path.name}") if len(steps) > 2 else ())
-            unpacked = shown = 0
-            decoder = None
-            while piece := stream.read(BLOCK_BYTES):
-                if not unpacked and (wide := _wide_encoding(piece)):
-                    decoder = codecs.getincrementaldecoder(wide)("replace")
-                unpacked += len(piece)
-                # By what has been read so far, so that a large bomb stops as soon as a small one.
-                most = max(FREELY_UNPACKED_BYTES, raw.tell() * MOST_PACKING)
-                if unpacked > min(most, MOST_BYTES):
-                    raise GazewireError(
-                        f"{self.path}: unpacks to over {MOST_PACKING} times its size or 32 GiB, "
-                        "which is the limit; if it is a real table, unpack it first"
-                    )
-                yield decoder.decode(piece).encode() if decoder else piece
-                shown += len(list(itertools.islice(bar, raw.tell() // BLOCK_BYTES - shown)))
-            list(bar)
+    def _pieces(self, size: int | None = None) -> Iterator[bytes]:
+        """Without a byte-order mark, and with UTF-16 recoded, so that line ends can be found."""
+        pieces = self._unpacked(size or BLOCK_BYTES)
+        first = next(pieces, b"")
+        pieces = itertools.chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
+        if wide := _wide_encoding(first):
+            return map(str.encode, codecs.iterdecode(pieces, wide, "replace"))
+        return pieces
 
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[tuple[io.BufferedIOBase, io.BufferedReader]]:
+    def _unpacked(self, size: int) -> Iterator[bytes]:
         try:
-            if self.path.stat().st_size > MOST_BYTES:
+            if (stored := self.path.stat().st_size) > MOST_BYTES:
                 raise GazewireError(f"{self.path}: is over the limit of 32 GiB; split it")
-            with self.path.open("rb") as raw:
-                yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == _GZIP else raw, raw
+            shown = 0 if size == HEAD_BYTES else stored
+            with (
+                self.path.open("rb") as raw,
+                reading_progress(raw, shown, f"Reading {self.path.name}") as file,
+            ):
+                stream = gzip.GzipFile(fileobj=file) if raw.peek(2)[:2] == _GZIP else file
+                unpacked = 0
+                while piece := stream.read(size):
+                    unpacked += len(piece)
+                    # By what is read so far, so that a large bomb stops as soon as a small one.
+                    most = max(FREELY_UNPACKED_BYTES, raw.tell() * MOST_PACKING)
+                    if unpacked > min(most, MOST_BYTES):
+                        raise GazewireError(
+                            f"{self.path}: unpacks to over {MOST_PACKING} times its size or 32 GiB,"
+                            " which is the limit; if it is a real table, unpack it first"
+                        )
+                    yield piece
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise GazewireError(f"{self.path}: this gzip file is damaged or cut short") from error
         except OSError as error:
@@ -104,6 +114,19 @@ class TextFile:
                 self._legacy_encoding = self._legacy_encoding or _legacy_encoding(text)
                 text = text.decode(self._legacy_encoding, "replace").encode()
         return _line_feeds(text)
+
+
+def count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == 10))  # quicker than bytes.count
+
+
+def _few_lines(text: bytes) -> Iterator[bytes]:
+    if count_lines(text) <= BLOCK_LINES:
+        yield text
+        return
+    middle = text.rfind(b"\n", 0, len(text) // 2) + 1 or text.find(b"\n") + 1
+    yield from _few_lines(text[:middle])
+    yield from _few_lines(text[middle:])
 
 
 def _line_feeds(text: bytes) -> bytes:
@@ -123,12 +146,10 @@ def _wide_encoding(start: bytes) -> str | None:
 
 
 def _legacy_encoding(text: bytes) -> str:
-    """Western European, unless another encoding reads clearly better."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    words = (word for word in text.replace(b",", b" ").split() if not word.isascii())
-    matches = from_bytes(b" ".join(itertools.islice(words, 2000)))
-    best = matches.best()
-    if best is None or any("cp1252" in match.could_be_from_charset for match in matches):
-        return "cp1252"
-    return best.encoding
+    # Numbers and repeats would drown the few words that show the encoding.
+    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]+", text) if not cell.isascii())
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(b" ".join(cells), encoding_era=era, prefer_superset=True)
+    return found["encoding"] or "cp1252"

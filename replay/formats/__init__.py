@@ -23,13 +23,13 @@ from gazewire.replay.formats.options import ReadOptions
 from gazewire.replay.formats.tobii_pro_lab import PRO_LAB
 from gazewire.replay.formats.tobii_studio import STUDIO_2, STUDIO_3
 from gazewire.replay.gaze_file import GazeFile
-from gazewire.replay.recording import is_recording
+from gazewire.replay.recording import Recording, is_recording
 from gazewire.replay.xdf import is_xdf
 from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.stage import Screen
 
-__all__ = ["ReadOptions", "read_gaze_file"]
-LARGEST = 1e11  # seconds or pixels
+__all__ = ["ReadOptions", "own_recording", "read_gaze_file"]
+LATEST_S = 1e11
 
 
 class _TableFormat(Protocol):
@@ -70,11 +70,8 @@ def read_gaze_file(
         _keep_participant(file, options.participant)
     _move_origin(file, options, screen)
     for track in file.tracks:
-        if not max(abs(track.time.item(0)), abs(track.time.item(-1))) < LARGEST:
+        if not max(abs(track.time.item(0)), abs(track.time.item(-1))) < LATEST_S:
             raise GazewireError(f"{path}: has a time beyond 1e11 s; pass the right --time-unit")
-        absurd = (track.x > LARGEST) | (track.x < -LARGEST)
-        absurd |= (track.y > LARGEST) | (track.y < -LARGEST)
-        track.x[absurd] = track.y[absurd] = np.nan
         if options.onset_s is not None:
             track.onset_s = options.onset_s
         spans = track.time.searchsorted([(one.start_s, one.stop_s) for one in track.trials])
@@ -84,10 +81,16 @@ def read_gaze_file(
     return file
 
 
+def own_recording(path: Path, options: ReadOptions) -> Recording | None:
+    """`options.stream` picks a sender's own stream from an XDF that also holds a session."""
+    ours = options.stream is None and path.is_file() and is_recording(path)
+    return Recording(path) if ours else None
+
+
 def _read(path: Path, options: ReadOptions) -> tuple[GazeFile, ReadOptions]:
+    if recording := own_recording(path, options):
+        return recorded.read(recording), options
     if path.is_file() and is_xdf(path):
-        if options.stream is None and is_recording(path):
-            return recorded.read(path), options
         return labrecorder.read(path, options), options
     file = TextFile(path)
     if bids.is_bids(file):

@@ -11,8 +11,10 @@ import numpy as np
 from gazewire.files.table import Table, read_table
 from gazewire.files.table_header import Header
 from gazewire.files.table_text import TextFile
+from gazewire.replay.formats.doubts import infer_units
 from gazewire.replay.formats.options import SECONDS, ReadOptions
-from gazewire.replay.formats.tracks import Part, gather, infer_units, part_track
+from gazewire.replay.formats.parts import Part, gather
+from gazewire.replay.formats.tracks import part_track
 from gazewire.replay.formats.trials import STOP, Cue, start_of, typical_interval
 from gazewire.replay.gaze_file import GazeFile
 from gazewire.stream.errors import GazewireError
@@ -133,7 +135,9 @@ def _sidecar(path: Path, suffix: str, kind: type[T]) -> T:
     source = path
     try:
         for source in _applicable(path, f"{suffix}.json"):
-            merged |= msgspec.json.decode(b"".join(TextFile(source).blocks()), type=dict)
+            merged |= msgspec.json.decode(
+                TextFile(source).read(2**24, "16 MiB for a sidecar"), type=dict
+            )
         if source == path and suffix == "physio":
             raise GazewireError(f"{path}: needs its `_physio.json`, which names the columns")
         return msgspec.convert(merged, kind, strict=False)

@@ -1,5 +1,6 @@
 """EyeLink ASC: samples a few megabytes at a time, and the few other lines one by one."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from gazewire.files.table_text import TextFile
 from gazewire.replay.formats.eyelink_trials import trial_cues
 from gazewire.replay.formats.options import ReadOptions
-from gazewire.replay.formats.tracks import file_viewer, ordered_track, restarts
+from gazewire.replay.formats.parts import file_viewer
+from gazewire.replay.formats.tracks import is_lost, ordered_track, restarts
 from gazewire.replay.formats.trials import add_trials, has_trials, our_markers
 from gazewire.replay.gaze_file import GazeFile
 from gazewire.stream.errors import GazewireError
@@ -20,11 +22,11 @@ from gazewire.stream.rows import Floats
 if TYPE_CHECKING:
     import polars as pl
 
-_NUMBER = r"(-?\d{1,15}(?:\.\d+)?)"
+_NUMBER = r"(-?\d{1,15}(?:[.,]\d+)?)"
 # A number after the stamp says how long before the message its event happened.
 _MESSAGE = re.compile(rf"MSG\s+{_NUMBER}\s+(?:(-?\d{{1,6}})\s+(?=\S))?(.*)")
 _COORDS = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([_NUMBER] * 4))
-_FIXATION = re.compile(r"(?m)^EFIX\s+([LR])" + rf"[ \t]+{_NUMBER}" * 5)
+_FIXATION = re.compile(r"(?m)^(?:START\s|EFIX\s+([LR])" + rf"[ \t]+{_NUMBER}" * 5 + ")")
 _CELLS = 7  # time, then x, y and pupil of up to two eyes
 
 
@@ -50,7 +52,7 @@ class _Reader:
         self.mode = _Mode()
         self.line = 1
         self.parts: list[tuple[Floats, Floats, Floats]] = []
-        self.broken: list[int] = []
+        self.broken = self.broken_line = 0  # how many samples, and the line of the first
         self.last_ms = np.nan
 
     def block(self, block: bytes) -> None:
@@ -65,7 +67,9 @@ class _Reader:
         starts = np.concatenate([[0], ends[:-1] + 1])
         first = data[starts]
         samples = np.flatnonzero((first >= 48) & (first <= 57))
-        cells = _cells(block, samples, block[starts[samples[-1]] :][:16] if len(samples) else b"")
+        some = samples[:: len(samples) // 20 + 1]
+        examples = b"".join(block[starts[row] : ends[row]] for row in some)
+        cells = _cells(block, samples, examples)
         pair = first.astype(np.uint16) << 8 | data[np.minimum(starts + 1, ends)]
         wanted = [int.from_bytes(word[:2]) for word in (b"MSG", b"START", b"SAMPLES", b"END")]
         done = 0
@@ -84,9 +88,15 @@ class _Reader:
         both = self.mode.both_eyes and np.isinf(cells[4:]).any(axis=0).mean() < 0.5
         whole = ~np.isinf(cells[: 6 if both else 3]).any(axis=0) & np.isfinite(cells[0])
         if not whole.all():
-            self.broken += lines[~whole].tolist()
+            self.broken += int((~whole).sum())
+            self.broken_line = self.broken_line or int(lines[~whole][0])
             cells = cells[:, whole]
-        x, y = mean_of_eyes([(cells[at], cells[at + 1]) for at in ((1, 4) if both else (1,))])
+        x, y = mean_of_eyes(
+            [
+                (np.where(is_lost(cells[at]), np.nan, cells[at]), cells[at + 1])
+                for at in ((1, 4) if both else (1,))
+            ]
+        )
         time = cells[0].copy()
         if self.mode.half_ms and len(time):
             time[np.diff(time, prepend=self.last_ms) == 0] += 0.5
@@ -95,10 +105,10 @@ class _Reader:
 
     def _other(self, text: str, line: int) -> None:
         if message := _MESSAGE.match(text):
-            time_ms = float(message[1]) - int(message[2] or 0)
+            time_ms = _float(message[1]) - int(message[2] or 0)
             self.result.messages.append((time_ms / 1000, message[3].strip()))
             if coords := _COORDS.match(message[3]):
-                self._screen(*map(float, coords.groups()))
+                self._screen(*map(_float, coords.groups()))
             return
         verb, *words = text.split() or [""]
         if verb in ("START", "SAMPLES"):
@@ -123,13 +133,17 @@ class _Reader:
             self.mode.y_sign = 1.0 if bottom > top else -1.0
 
 
-def _cells(block: bytes, rows: NDArray[np.intp], example: bytes) -> Floats:
+def _float(number: str) -> float:
+    return float(number.replace(",", "."))
+
+
+def _cells(block: bytes, rows: NDArray[np.intp], examples: bytes) -> Floats:
     """The first cells of the given lines: NaN for EyeLink's ".", and inf for any other text."""
     import polars as pl
 
     if not len(rows):
         return np.empty((_CELLS, 0))
-    if b"\t" not in example or b"," in block[-40:]:
+    if b"\t" not in examples or b"," in examples:  # edf2asc follows the system's decimal mark
         block = re.sub(rb"[ \t]+", b"\t", block.replace(b",", b"."))
     names = [str(place) for place in range(_CELLS)]
     frame = pl.read_csv(
@@ -152,16 +166,23 @@ def _number(cell: "pl.Expr") -> "pl.Expr":
 
 
 def _fixations(file: TextFile, mode: _Mode) -> tuple[Floats, ...]:
-    """For a file converted with events only: the fixations of the eye that has most."""
+    """For a file converted with events only: in each recording block, one eye's fixations.
+
+    That is the eye with most in the whole file, unless the block followed only the other.
+    """
     found = []
     for block in file.blocks():
         if re.search(rb"(?m)^EVENTS\s+HREF", block):
             raise GazewireError(
                 f"{file.path}: events are HREF (head-referenced), not on the screen"
             )
-        found += _FIXATION.findall(block.decode())
-    by_eye = ([row[1:] for row in found if row[0] == eye] for eye in "LR")
-    start, _, duration, x, y = np.array(max(by_eye, key=len), float).reshape(-1, 5).T
+        found += _FIXATION.findall(block.decode().replace(",", "."))
+    main_eye = max("LR", key=[row[0] for row in found].count)
+    kept = []
+    for _, group in itertools.groupby(found, lambda row: bool(row[0])):
+        rows = [row for row in group if row[0]]
+        kept += [row[1:] for row in [row for row in rows if row[0] == main_eye] or rows]
+    start, _, duration, x, y = np.array(kept, float).reshape(-1, 5).T
     return start / 1000, x - mode.left, (y - mode.top) * mode.y_sign, duration / 1000
 
 
@@ -172,7 +193,7 @@ def read(file: TextFile, options: ReadOptions) -> GazeFile:
     result = reader.result
     if reader.broken:
         result.warnings.append(
-            f"left out {len(reader.broken)} broken sample(s), the first in line {reader.broken[0]}"
+            f"left out {reader.broken} broken sample(s), the first in line {reader.broken_line}"
         )
     columns = [np.concatenate(parts) for parts in zip(*reader.parts, strict=True)]
     time, *rest = columns or _fixations(file, reader.mode)

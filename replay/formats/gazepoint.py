@@ -6,7 +6,8 @@ from gazewire.files.table import Table
 from gazewire.files.table_header import Header
 from gazewire.files.table_text import TextFile
 from gazewire.replay.formats.options import ReadOptions
-from gazewire.replay.formats.tracks import Part, end_to_end, gather, part_track
+from gazewire.replay.formats.parts import Part, gather_people
+from gazewire.replay.formats.tracks import end_to_end, part_track
 from gazewire.replay.formats.trials import our_markers
 from gazewire.replay.gaze_file import GazeFile
 from gazewire.stream.rows import Floats
@@ -44,7 +45,7 @@ def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
         part.add(table, medium, **columns)
 
     names = [clock, ticks, medium, "USER", "BPOGX", "BPOGY", "BPOGV", "FPOGV", *_FIXATION]
-    for part in gather(file, header, names, read_rows, result.warnings, options.participant_column):
+    for part in gather_people(file, header, names, read_rows, result.warnings, options):
         time = _time(part)
         rows = part.lines.searchsorted([line for line, *_ in part.events]).tolist()
         # The tracker repeats the user's text in every row until it changes.

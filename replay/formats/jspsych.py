@@ -1,8 +1,10 @@
 """jsPsych's list of trials with WebGazer data, saved as JSON or as CSV."""
 
+import itertools
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,7 +13,8 @@ from gazewire.files.table import read_table
 from gazewire.files.table_header import Header
 from gazewire.files.table_text import TextFile
 from gazewire.replay.formats.options import ReadOptions
-from gazewire.replay.formats.tracks import file_viewer, ordered_track
+from gazewire.replay.formats.parts import file_viewer
+from gazewire.replay.formats.tracks import ordered_track
 from gazewire.replay.formats.trials import STOP, Cue, add_trials, start_of
 from gazewire.replay.gaze_file import GazeFile, Track
 from gazewire.stream.errors import GazewireError
@@ -20,6 +23,7 @@ from gazewire.stream.markers import Marker
 MOST_JSON_BYTES = 2**30
 _ONE_SAVE_A_LINE = re.compile(rb"[\]}]\n+[\[{]")  # as JATOS exports results
 USUAL_ERROR_PX = 150.0  # about 4 degrees; taken where WebGazer was not validated
+_EMPTY = ("", "na", "null", "nan")
 _PEOPLE = ("participant", "participant_id", "subject", "subject_id")
 
 
@@ -29,20 +33,22 @@ class _Point(msgspec.Struct, gc=False):
     y: float | None
 
 
-class _Trial(msgspec.Struct):
-    time_elapsed: float | None = None  # at the trial's end; a record that a script added has none
-    webgazer_data: list[_Point] | str | None = None
-    trial_index: Any = None
-    stimulus: Any = None
-    average_offset: Any = None  # of a validation: x, y and the scatter r for each dot
-    participant: Any = None
-    participant_id: Any = None
-    subject: Any = None
-    subject_id: Any = None
+_KINDS: dict[str, Any] = {"time_elapsed": float | None, "webgazer_data": list[_Point] | str | None}
+
+
+class _Trial(NamedTuple):
+    end_ms: float
+    gaze: list[_Point]
+    person: str
+    stimulus: str
+    error_px: float | None  # if it is a validation
+
+
+_Record = dict[str, msgspec.Raw]  # left undecoded, since a trial may hold much else
 
 
 class _Collection(msgspec.Struct):
-    trials: list[_Trial]
+    trials: list[_Record]
 
 
 def is_json(file: TextFile) -> bool:
@@ -50,23 +56,31 @@ def is_json(file: TextFile) -> bool:
 
 
 def read_json(file: TextFile, options: ReadOptions) -> GazeFile:
-    text = bytearray()
-    for block in file.blocks():
-        text += block
-        if len(text) > MOST_JSON_BYTES:
-            raise GazewireError(f"{file.path}: is over the limit of 1 GiB for JSON")
+    text = file.read(MOST_JSON_BYTES, "1 GiB for JSON")
     try:
-        saved = [_decode(str(file.path), text, list[_Trial] | _Collection)]
+        saved = [_decode(str(file.path), text, list[_Record] | _Collection)]
     except GazewireError:
         if not _ONE_SAVE_A_LINE.search(text):
             raise
         saved = [
-            _decode(f"{file.path}, line {number}", line, list[_Trial] | _Collection)
+            _decode(f"{file.path}, line {number}", line, list[_Record] | _Collection)
             for number, line in enumerate(text.split(b"\n"), 1)
             if line.strip()
         ]
-    trials = [trial for one in saved for trial in (one if isinstance(one, list) else one.trials)]
-    return _read(file.path, trials, options)
+    records = [record for one in saved for record in (one if isinstance(one, list) else one.trials)]
+    for name in filter(None, (options.participant_column, options.trial_column)):
+        if not any(name in record for record in records):
+            raise GazewireError(f"{file.path}: no trial has the property {name!r}")
+
+    kinds = dict.fromkeys(_wanted(options), Any) | _KINDS
+
+    def decoded(number: int, record: _Record) -> dict[str, Any]:
+        place = f"{file.path}, trial {number}"
+        return {
+            key: _decode(place, record[key], kind) for key, kind in kinds.items() if key in record
+        }
+
+    return _read(file.path, itertools.starmap(decoded, enumerate(records)), options)
 
 
 def matches(header: Header, options: ReadOptions) -> bool:
@@ -74,51 +88,63 @@ def matches(header: Header, options: ReadOptions) -> bool:
 
 
 def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
-    optional = ("trial_index", "stimulus", "average_offset", *_PEOPLE)
-    table = read_table(file.path, ["time_elapsed", "webgazer_data"], optional)
-    texts: dict[str, list[Any]] = {
-        name: table.text(name) for name in ("webgazer_data", *optional) if name in table
+    table = read_table(file.path, list(_KINDS), _wanted(options))
+    columns: dict[str, list[Any]] = {
+        name: table.text(name) for name in ("webgazer_data", *_wanted(options)) if name in table
     }
-    trials = [
-        _Trial(
-            None if np.isnan(end) else end, **{name: cells[row] for name, cells in texts.items()}
-        )
-        for row, end in enumerate(table.numbers("time_elapsed", missing_ok=True).tolist())
-    ]
-    return _read(file.path, trials, options)
+    ends = table.numbers("time_elapsed", missing_ok=True).tolist()
+    columns["time_elapsed"] = [None if np.isnan(end) else end for end in ends]
+    rows = zip(*columns.values(), strict=True)
+    return _read(file.path, (dict(zip(columns, row, strict=True)) for row in rows), options)
 
 
-def _decode(place: str, text: bytearray | str, kind: Any) -> Any:
+def _people(options: ReadOptions) -> Sequence[str]:
+    return [options.participant_column] if options.participant_column else _PEOPLE
+
+
+def _wanted(options: ReadOptions) -> list[str]:
+    return ["trial_index", "average_offset", options.trial_column or "stimulus", *_people(options)]
+
+
+def _decode(place: str, text: bytearray | str | msgspec.Raw, kind: Any) -> Any:
     try:
         return msgspec.json.decode(text, type=kind, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise GazewireError(f"{place}: is not jsPsych data with WebGazer gaze: {error}") from error
 
 
-def _read(path: Path, trials: list[_Trial], options: ReadOptions) -> GazeFile:
-    sessions: list[list[tuple[float, _Trial]]] = []  # each trial with its end
-    for number, trial in enumerate(trials):
-        if isinstance(text := trial.webgazer_data, str):
-            empty = text.lower() in ("", "na", "null", "nan")
-            place = f"{path}, trial {number}"
-            trial.webgazer_data = None if empty else _decode(place, text, list[_Point])
-        if (end_ms := trial.time_elapsed) is None:
-            if trial.webgazer_data:
-                raise GazewireError(f"{path}, trial {number}: has gaze but no time_elapsed")
+def _read(path: Path, records: Iterable[dict[str, Any]], options: ReadOptions) -> GazeFile:
+    sessions: list[list[_Trial]] = []
+    for number, record in enumerate(records):
+        place, gaze = f"{path}, trial {number}", record.get("webgazer_data")
+        if isinstance(gaze, str):
+            gaze = None if gaze.lower() in _EMPTY else _decode(place, gaze, list[_Point])
+        if (end_ms := record.get("time_elapsed")) is None:  # a record that a script added
+            if gaze:
+                raise GazewireError(f"{place}: has gaze but no time_elapsed")
             continue
-        before_ms, before = sessions[-1][-1] if sessions else (np.inf, trial)
-        if end_ms < before_ms or len({_person(trial), _person(before)} - {""}) > 1 or not sessions:
+        person = next(filter(None, (_text(record.get(key)) for key in _people(options))), "")
+        before = sessions[-1][-1] if sessions else None
+        if not before or end_ms < before.end_ms or len({person, before.person} - {""}) > 1:
             sessions.append([])
-        sessions[-1].append((end_ms, trial))
+        name = _text(record.get(options.trial_column or "stimulus"))
+        if not re.fullmatch(r"[^<\n]{1,200}", name):  # none, or a page of HTML
+            name = f"trial-{_text(record.get('trial_index')) or len(sessions[-1])}"
+        error_px = _error_px(record.get("average_offset"))
+        sessions[-1].append(_Trial(end_ms, gaze or [], person, name, error_px))
     return GazeFile(path, "jspsych-webgazer", [_track(path, one, options) for one in sessions])
 
 
-def _person(trial: _Trial) -> str:
-    return next((str(who) for key in _PEOPLE if (who := getattr(trial, key)) not in (None, "")), "")
+def _text(value: Any) -> str:
+    """R writes NA for what a trial lacks, and pandas then writes whole numbers with a point."""
+    text = str(value) if isinstance(value, str | int | float) else ""
+    return "" if text in ("NA", "null") else re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def _error_px(offsets: Any) -> float | None:
-    """What a validation trial measured. A dot without gaze has nulls."""
+    """What a validation measured: x, y and the scatter r for each dot, or nulls without gaze."""
+    if not offsets:
+        return None
     try:
         offsets = msgspec.json.decode(offsets) if isinstance(offsets, str) else offsets
         dots = np.array([[dot[key] for key in "xyr"] for dot in offsets], float).reshape(-1, 3)
@@ -129,22 +155,19 @@ def _error_px(offsets: Any) -> float | None:
     return float(errors.mean()) if len(errors) else None
 
 
-def _track(path: Path, trials: list[tuple[float, _Trial]], options: ReadOptions) -> Track:
+def _track(path: Path, trials: list[_Trial], options: ReadOptions) -> Track:
     """No start is stored, so each trial is taken to begin when the one before it ended."""
     rows: list[tuple[float, float | None, float | None]] = []
     cues: list[Cue] = []
     start_ms, error_px = 0.0, USUAL_ERROR_PX
-    for number, (end_ms, trial) in enumerate(trials):
-        if isinstance(trial.webgazer_data, list) and trial.webgazer_data:
-            rows += [((start_ms + at.t) / 1000, at.x, at.y) for at in trial.webgazer_data]
-            name = trial.stimulus
-            if not isinstance(name, str) or not re.fullmatch(r"[^<\n]{1,200}", name):
-                name = f"trial-{number if trial.trial_index is None else trial.trial_index}"
+    for trial in trials:
+        if trial.gaze:
+            rows += [((start_ms + at.t) / 1000, at.x, at.y) for at in trial.gaze]
             cues += [(start_ms / 1000, Marker("accuracy", numbers=(error_px,)))]
-            cues += [(start_ms / 1000, start_of(name, options.markers))]
-            cues += [(end_ms / 1000, STOP)]
-        start_ms, error_px = end_ms, _error_px(trial.average_offset) or error_px
-    participant = next(filter(None, (_person(trial) for _, trial in trials)), "")
+            cues += [(start_ms / 1000, start_of(trial.stimulus, options.markers))]
+            cues += [(trial.end_ms / 1000, STOP)]
+        start_ms, error_px = trial.end_ms, trial.error_px or error_px
+    participant = next((trial.person for trial in trials if trial.person), "")
     time, x, y = np.array(rows, float).reshape(-1, 3).T.copy()
     track = ordered_track(participant or file_viewer(path), time, x, y)
     track.participant = participant

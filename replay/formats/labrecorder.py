@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gazewire.replay.formats.doubts import infer_units
 from gazewire.replay.formats.options import ReadOptions
-from gazewire.replay.formats.tracks import file_viewer, infer_units, ordered_track
+from gazewire.replay.formats.parts import file_viewer
+from gazewire.replay.formats.tracks import ordered_track
 from gazewire.replay.formats.trials import add_trials, our_markers, typical_interval
 from gazewire.replay.gaze_file import GazeFile, Track
 from gazewire.replay.xdf import XdfStream, read_xdf
@@ -56,9 +58,8 @@ def read(path: Path, options: ReadOptions) -> GazeFile:
     result.messages.sort(key=lambda message: message[0])
     cues = our_markers(result.messages, options.markers, result.warnings)
     for name, gaze in _by_sender(rows, streams):
-        time, x, y, duration = gaze[np.abs(gaze[:, 0]) < 1e11].T.copy()
         viewer = name if len(units) > 1 else file_viewer(path)
-        track = ordered_track(viewer, time, x, y, None if np.isnan(duration).all() else duration)
+        track = ordered_track(viewer, *gaze[np.abs(gaze[:, 0]) < 1e11].T.copy())
         add_trials(track, (cue for cue in cues if cue[1].viewer in ("", name) or len(units) == 1))
         if damage:
             _report_missing(track, name, result.warnings)

@@ -8,9 +8,14 @@ from gazewire.files.error_note import read_error_px
 from gazewire.files.table import Table
 from gazewire.files.table_header import Header, column_key
 from gazewire.files.table_text import TextFile
+from gazewire.replay.formats.doubts import (
+    refuse_fractions,
+    refuse_other_time_unit,
+    warn_of_odd_positions,
+)
 from gazewire.replay.formats.options import SECONDS, ReadOptions
-from gazewire.replay.formats.tracks import Part, gather, part_track
-from gazewire.replay.formats.trials import typical_interval
+from gazewire.replay.formats.parts import Part, gather_people
+from gazewire.replay.formats.tracks import part_track
 from gazewire.replay.gaze_file import GazeFile, Track
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.markers import Marker
@@ -22,14 +27,13 @@ _USUAL = {
     "x": r"(?:gaze ?)?x(?: ?[\[(]?(?:px|pixels)[\])]?)?",
     "y": r"(?:gaze ?)?y(?: ?[\[(]?(?:px|pixels)[\])]?)?",
     "duration": f"duration{_TIME_UNIT}",
-    "participant_column": "participant",
 }
 
 
 def column(header: Header, options: ReadOptions, setting: str) -> str | None:
     if (named := getattr(options, setting)) is not None:
         return str(named) if str(named) in header else None
-    return header.find(setting, _USUAL[setting]) if setting in _USUAL else None
+    return header.find(setting, _USUAL[setting])
 
 
 def matches(header: Header, options: ReadOptions) -> bool:
@@ -54,13 +58,15 @@ def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
             )
         part.add(table, options.trial_column, **columns)
 
-    result = GazeFile(file.path, "table", [])
+    # Pupil Labs' Neon and Invisible name their columns as plainly as any table.
+    head_worn = options.x is None and "worn" in header
+    result = GazeFile(file.path, "table", [], on_screen=not head_worn)
     wanted = [*names.values(), options.trial_column]
-    participant = column(header, options, "participant_column")
-    for part in gather(file, header, wanted, read_rows, result.warnings, participant):
+    for part in gather_people(file, header, wanted, read_rows, result.warnings, options):
         result.tracks.append(_track(result, part, options, unit_known=bool(units["time"])))
     if options.units is None:
-        _refuse_fractions(result)
+        refuse_fractions(result)
+    warn_of_odd_positions(result, options)
     if (error_px := read_error_px(file.path)) is not None:
         for track in result.tracks:
             first_s = min([track.time.item(0), *(trial.start_s for trial in track.trials[:1])])
@@ -76,7 +82,7 @@ def _unit_in(name: str) -> str | None:
 def _track(file: GazeFile, part: Part, options: ReadOptions, unit_known: bool) -> Track:
     track = part_track(file.path, part, part.take("time"), options)
     if not unit_known:
-        _refuse_other_time_unit(file, track)
+        refuse_other_time_unit(file, track)
     if abs(track.onset_s) <= LATEST_FIRST_ROW_S:
         track.onset_s = 0.0
     elif options.onset_s is None and not track.trials:
@@ -85,28 +91,3 @@ def _track(file: GazeFile, part: Part, options: ReadOptions, unit_known: bool) -
             "onset; pass --onset to say otherwise"
         )
     return track
-
-
-def _refuse_other_time_unit(file: GazeFile, track: Track) -> None:
-    """Trackers give at least 5 samples a second, and fixations last well under 10 s."""
-    step = typical_interval(track.time)
-    if track.duration is not None and (usual := np.nanmedian(track.duration)) > 10:
-        found = f"a typical duration is {usual:g}"
-    elif step > (20 if track.duration is not None else 0.4 if len(track.time) >= 20 else 3):
-        found = f"rows are {step:g} apart"
-    else:
-        return
-    raise GazewireError(
-        f"{file.path}: {found}, which is too long for seconds; pass --time-unit ms (or us, ns, s)"
-    )
-
-
-def _refuse_fractions(file: GazeFile) -> None:
-    for track in file.tracks:
-        reach = np.maximum(np.abs(track.x[:100_000]), np.abs(track.y[:100_000]))
-        reach = reach[reach > 0]
-        if len(reach) >= 5 and np.mean(reach <= 1.5) > 0.9 and (reach % 1).any():
-            raise GazewireError(
-                f"{file.path}: x and y are nearly all below 1.5, which is too small for pixels; "
-                "pass --units normalized if they are fractions of the screen (or --units pixels)"
-            )

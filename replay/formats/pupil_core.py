@@ -6,7 +6,8 @@ from gazewire.files.table import Table
 from gazewire.files.table_header import Header
 from gazewire.files.table_text import TextFile
 from gazewire.replay.formats.options import ReadOptions
-from gazewire.replay.formats.tracks import Part, file_viewer, gather, ordered_track
+from gazewire.replay.formats.parts import Part, gather_people
+from gazewire.replay.formats.tracks import ordered_track
 from gazewire.replay.gaze_file import GazeFile
 
 LEAST_CONFIDENCE = 0.6
@@ -31,8 +32,9 @@ def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
         x[~(confidence >= LEAST_CONFIDENCE)] = np.nan
         part.add(table, time=table.numbers(time), x=x, y=1 - y)
 
-    for part in gather(file, header, [time, *_COLUMNS], read_rows, result.warnings):
+    for part in gather_people(file, header, [time, *_COLUMNS], read_rows, result.warnings, options):
         # One clock runs throughout, so stamps that step back are only out of order.
         columns = (part.take(name) for name in ("time", "x", "y"))
-        result.tracks.append(ordered_track(file_viewer(file.path), *columns))
+        result.tracks.append(ordered_track(part.viewer(file.path), *columns))
+        result.tracks[-1].participant = part.participant
     return result

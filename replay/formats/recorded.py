@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
@@ -55,10 +54,9 @@ class TrialFinder:
                 earlier.append(TrialSpan(*span, item.partial, item.aborted, start.trial))
 
 
-def read(path: Path) -> GazeFile:
-    recording = Recording(path)
+def read(recording: Recording) -> GazeFile:
     finder, screen = TrialFinder(recording), recording.plan.stage.screen
-    file = GazeFile(path, "gazewire", [], screen_px=screen.pixels if screen else None)
+    file = GazeFile(recording.path, "gazewire", [], screen_px=screen.pixels if screen else None)
     columns: dict[str, list[bytearray]] = defaultdict(lambda: [bytearray() for _ in range(4)])
     late: Counter[str] = Counter()
     gaps = []
@@ -77,8 +75,7 @@ def read(path: Path) -> GazeFile:
                 file.messages.append((item.time, f"{item.level} {item.text}"))
     trials = finder.finish()
     for viewer in sorted(columns):
-        time, x, y, duration = map(np.frombuffer, columns.pop(viewer))
-        track = ordered_track(viewer, time, x, y, None if np.isnan(duration).all() else duration)
+        track = ordered_track(viewer, *map(np.frombuffer, columns.pop(viewer)))
         track.trials, track.late = trials[viewer], late[viewer]
         file.tracks.append(track)
     file.warnings += [*recording.damage, *gaps[:MOST_GAPS_LISTED]]

@@ -3,22 +3,17 @@
 import itertools
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gazewire.files.table import Table
 from gazewire.files.table_header import Header, column_key
 from gazewire.files.table_text import TextFile
+from gazewire.replay.formats.doubts import refuse_fractions, refuse_odd_rate
 from gazewire.replay.formats.options import SECONDS, ReadOptions
-from gazewire.replay.formats.tracks import (
-    Part,
-    file_viewer,
-    gather,
-    ordered_track,
-    refuse_odd_rate,
-    restarts,
-    span_cues,
-)
+from gazewire.replay.formats.parts import Part, gather
+from gazewire.replay.formats.tracks import ordered_track, restarts, span_cues
 from gazewire.replay.formats.trials import (
     STOP,
     Cue,
@@ -32,6 +27,9 @@ from gazewire.replay.gaze_file import GazeFile, Track
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.lsl.senders import mean_of_eyes
 from gazewire.stream.rows import Floats
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _VALIDITY = ("valid|0|1", "invalid|2|3|4")  # Pro Lab has words, and Studio codes
 _NO_STIMULUS = ("no media", "eyetracker calibration")
@@ -74,6 +72,8 @@ class Dialect:
         export = _Export(self, file, header, options)
         for part in export.parts():
             export.result.tracks += export.tracks(part)
+        if options.units is None:  # labs' own scripts borrow these column names
+            refuse_fractions(export.result)
         return export.result
 
 
@@ -91,6 +91,7 @@ class _Export:
         self.stimulus = options.trial_column or header.find(dialect.stimulus)
         kinds = ((header.find(kind), header.find(text)) for kind, text in dialect.events)
         self.events = [(kind, text) for kind, text in kinds if kind]
+        self.mouse = header.find("mouse position x.*")
         self.screen = [
             header.find(f"recording ?resolution{side}") for side in ("", " width.*", " height.*")
         ]
@@ -105,7 +106,7 @@ class _Export:
         return gather(
             self.file,
             self.header,
-            [self.time, "sensor", self.stimulus, *itertools.chain(*columns)],
+            [self.time, "sensor", self.mouse, self.stimulus, *itertools.chain(*columns)],
             self._read_rows,
             self.result.warnings,
             self.options.participant_column or self.header.find(self.dialect.participant),
@@ -129,10 +130,16 @@ class _Export:
         elif self.validity:
             table = table.where(~table.matches(next(iter(self.validity.values())), ""))
         else:
-            for kind, _ in self.events:
-                table = table.where(table.matches(kind, ""))
+            for name in filter(None, [self.mouse, *(kind for kind, _ in self.events)]):
+                table = table.where(table.matches(name, "") | self._has_gaze(table))
         x, y = mean_of_eyes([self._eye(table, *names) for names in self.eyes])
         part.add(table, self.stimulus, time=table.numbers(self.time), x=x, y=y)
+
+    def _has_gaze(self, table: Table) -> "pl.Series":
+        """Studio puts an event in the row of a sample."""
+        return (
+            table.cells(self.eyes[0][0]).is_not_null() | table.cells(self.eyes[-1][0]).is_not_null()
+        )
 
     def _eye(self, table: Table, x_name: str, y_name: str) -> tuple[Floats, Floats]:
         x, y = table.numbers(x_name, missing_ok=True), table.numbers(y_name, missing_ok=True)
@@ -163,15 +170,15 @@ class _Export:
             if line > lines[last] and stamp / per_second < time[last] - 1 and last + 1 < len(time):
                 number += 1
             events[number].append((stamp / per_second, kind, text))
+        part.participant = part.participant or self.participant
         tracks = []
         for (begin, end), own in zip(itertools.pairwise(edges), events, strict=True):
             cues = self._cues(own)
             if not has_trials(cues) or self.options.trial_column:
                 cues = self._shown(part, time, begin, end)
-            participant = part.participant or self.participant
-            viewer = participant or part.recording or file_viewer(self.file.path)
-            track = ordered_track(viewer, time[begin:end], x[begin:end], y[begin:end])
-            track.participant = participant
+            rows = slice(begin, end)
+            track = ordered_track(part.viewer(self.file.path), time[rows], x[rows], y[rows])
+            track.participant = part.participant
             tracks.append(add_trials(track, cues))
         return tracks
 

@@ -5,8 +5,10 @@ import numpy as np
 from gazewire.files.table import Table
 from gazewire.files.table_header import Header
 from gazewire.files.table_text import TextFile
+from gazewire.replay.formats.doubts import refuse_odd_rate
 from gazewire.replay.formats.options import SECONDS, ReadOptions
-from gazewire.replay.formats.tracks import Part, gather, part_track, refuse_odd_rate
+from gazewire.replay.formats.parts import Part, gather_people
+from gazewire.replay.formats.tracks import part_track
 from gazewire.replay.gaze_file import GazeFile
 from gazewire.stream.lsl.senders import mean_of_eyes
 from gazewire.stream.rows import Floats
@@ -30,7 +32,7 @@ def _time(header: Header) -> str | None:
 
 
 def matches(header: Header, options: ReadOptions) -> bool:
-    return bool(_time(header) and _sides(header))
+    return bool((options.time or _time(header)) and _sides(header))
 
 
 def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
@@ -44,7 +46,7 @@ def read(file: TextFile, header: Header, options: ReadOptions) -> GazeFile:
         stamps = table.numbers(time) / SECONDS[options.time_unit or "us"]
         part.add(table, options.trial_column, time=stamps, x=x, y=y)
 
-    for part in gather(file, header, names, read_rows, result.warnings, options.participant_column):
+    for part in gather_people(file, header, names, read_rows, result.warnings, options):
         track = part_track(file.path, part, part.take("time"), options)
         refuse_odd_rate(file.path, time, track.time, options)
         result.tracks.append(track)

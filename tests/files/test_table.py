@@ -91,3 +91,27 @@ def test_a_gzip_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(table_text, "FREELY_UNPACKED_BYTES", 2**20)
     with pytest.raises(GazewireError, match="unpacks to over"):
         read(tmp_path, gzip.compress(b"word,left\n" + b"a,1\n" * 2**20))
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("Niño", "cp1252"),
+        ("São João", "cp1252"),
+        ("it’s", "cp1252"),
+        ("Paweł", "cp1250"),
+        ("Ольга", "cp1251"),
+        ("山田太郎", "cp932"),
+    ],
+)
+def test_one_word_in_a_windows_encoding_is_read_right(tmp_path, word, encoding):
+    text = "word,left\n" + "the,1\n" * 900 + f"{word},2\n"
+    assert read(tmp_path, text.encode(encoding)).text("word")[-1] == word
+
+
+def test_a_cell_with_line_breaks_may_span_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_text, "BLOCK_BYTES", 50)
+    words = ["a\n" * n + "b" for n in range(30)]
+    table = read(tmp_path, "word,left\n" + "".join(f'"{word}",1\n' for word in words))
+    assert table.text("word") == words
+    assert table.line(29) == 2 + sum(range(30))

@@ -347,3 +347,79 @@ def test_bids_as_drafts_of_the_standard_had_it(read, tmp_path):
         assert with_origin(origin).tracks[0].time.tolist() == [0, 0.01, 0.02, 5]
     with pytest.raises(GazewireError, match="--y-direction"):
         with_origin("center")
+
+
+@pytest.mark.parametrize("column", ["participant", "Subject", "participant_id", "viewer"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "time_us,x,y",
+        "device_time_stamp,left_gaze_point_on_display_area_x,left_gaze_point_on_display_area_y",
+    ],
+)
+def test_people_in_one_table_are_never_merged(read, header, column):
+    rows = [f"{n * 10_000},{x},5,{who}" for n in range(9) for who, x in (("a", 10), ("b", 20))]
+    tracks = read("\n".join([f"{header},{column}", *rows])).tracks
+    assert [(track.viewer, set(track.x)) for track in tracks] == [("a", {10}), ("b", {20})]
+
+
+def test_a_name_given_once_holds_for_all_rows_below_it(read, monkeypatch):
+    monkeypatch.setattr(table_text, "BLOCK_BYTES", 50)
+    rows = [f"{n / 50},10,10,{'' if n else who}" for who in "ab" for n in range(20)]
+    tracks = read("\n".join(["time,x,y,participant", *rows])).tracks
+    assert [(track.viewer, len(track.time)) for track in tracks] == [("a", 20), ("b", 20)]
+
+
+def test_neon_gaze_is_not_on_a_screen(read):
+    header = "timestamp [ns],gaze x [px],gaze y [px],worn"
+    assert not read(plain([0, 5_000_000], header, "800,600,1")).on_screen
+
+
+def test_signs_of_another_origin_or_of_numbers_for_lost_gaze_are_reported(read):
+    def table(*points):
+        return "time,x,y\n" + "".join(f"{n / 50},{points[n % 2]}\n" for n in range(60))
+
+    assert "--origin centre" in read(table("-200,-90", "300,80")).warnings[0]
+    assert not read(table("-200,-90", "300,80"), screen=Screen((8, 6)), origin="centre").warnings
+    assert "lost gaze" in read(table("0,0", "300,80")).warnings[0]
+    assert np.isnan(read(table("-32768,-32768", "1e8,1e8")).tracks[0].x).all()
+
+
+def test_fractions_under_tobii_studios_column_names_are_not_taken_for_pixels(read):
+    content = plain(range(0, 300, 10), "Timestamp,GazePointX,GazePointY", "0.4,0.6")
+    with pytest.raises(GazewireError, match="--units normalized"):
+        read(content)
+
+
+def test_pro_lab_without_sensor_or_validity_leaves_out_the_mouse(read):
+    header = "Recording timestamp,Gaze point X,Gaze point Y,Mouse position X\n"
+    (track,) = read(header + "0,10,10,\n5,,,77\n10,,,\n20,30,10,\n").tracks
+    assert track.time.tolist() == [0, 0.01, 0.02]
+
+
+def test_asc_with_decimal_commas_and_a_number_for_a_lost_eye(read):
+    rows = [("100,5", "200,0", "900,0", -32768, -32768, 0)] * 3
+    ending = "MSG\t1100,5 !V TRIAL_VAR stimulus a name that is long enough\n"
+    file = read(ASC_HEAD + asc_block(1000, "LEFT\tRIGHT", rows) + ending)
+    assert (file.tracks[0].x.tolist(), file.messages[-1][0]) == ([100.5] * 3, 1.1005)
+
+
+def test_asc_fixations_follow_a_change_of_eye(read):
+    blocks = [[("L", 1000), ("R", 1001), ("L", 1300)], [("R", 5000)], [("L", 9000)]]
+    content = ASC_HEAD + "".join(
+        "START\t1 \tLEFT\n" + "".join(f"EFIX {eye} {at}\t0\t200\t5\t5\t9\n" for eye, at in block)
+        for block in blocks
+    )
+    assert read(content).tracks[0].time.tolist() == [1, 1.3, 5, 9]
+
+
+def test_jspsych_takes_people_and_stimuli_from_the_named_properties(read):
+    points = [{"x": 10, "y": 20, "t": 50}]
+    trials = [{"time_elapsed": 90, "webgazer_data": points, "run": n, "clip": "a"} for n in (7, 8)]
+    cell = json.dumps(points).replace('"', '""')
+    table = "time_elapsed,webgazer_data,run,clip\n" + "".join(f'90,"{cell}",{n},a\n' for n in "78")
+    for saved in (json.dumps(trials), table):
+        tracks = read(saved, participant_column="run", trial_column="clip").tracks
+        assert [(t.viewer, t.trials[0].stimulus) for t in tracks] == [("7", "a"), ("8", "a")]
+        with pytest.raises(GazewireError, match="'who'"):
+            read(saved, participant_column="who")
