@@ -23,12 +23,12 @@ from gazewire.stream.events import (
     start_time,
 )
 from gazewire.stream.node import Node
-from gazewire.stream.rows import Rows, gaze_rows
+from gazewire.stream.rows import CLOCK, GAZE, Rows, gaze_rows
 from gazewire.stream.stage import Screen, Stage
 from gazewire.study.replay import replay_recording
 
 STAGE = Stage(Screen((1280, 720), (400, 225), 450))
-MOST_GROWTH_BYTES_PER_ROW = 4.0
+MOST_GROWTH_BYTES_PER_ROW = 2.0  # a list with a number for each frame grows by nearly 4
 
 
 def simulated_gaze(
@@ -88,6 +88,7 @@ def check_node(
     `[Sync()]` for a node that takes frames. `gaze` defaults to `simulated_gaze()`.
     """
     chain = [*after, node]
+    _check_chain(chain)
     items = list(simulated_gaze() if gaze is None else gaze)
     whole = _digest(chain, [items], stage)
     if _digest(chain, [items], stage) != whole:
@@ -99,11 +100,26 @@ def check_node(
         if _digest(chain, rechunk(items, seed, most_rows=4 ** (seed % 4 + 1)), stage) != whole:
             raise AssertionError(
                 f"{type(node).__name__} gives other output when the same rows come in other "
-                f"batches (seed {seed}); NumPy's sum and @ round by length, but cumsum does not"
+                f"batches (seed {seed}); treat each row alike, wherever its batch begins or ends, "
+                "and add with cumsum, as NumPy's sum and @ round by length"
             )
     if memory:
         stimulus = next((item.stimulus for item in items if isinstance(item, Start)), "")
         _check_memory(chain, stage, stimulus)
+
+
+def _check_chain(chain: list[Node]) -> None:
+    given = {GAZE.kind}
+    for node in chain:
+        if isinstance(node, type):
+            raise TypeError(f"give a node and not its class: {node.__name__}()")
+        if given.isdisjoint((*node.takes, *node.also_takes)):
+            wanted = " or ".join(kind for kind in node.takes if kind != CLOCK.kind)
+            raise AssertionError(
+                f"{type(node).__name__} takes {wanted}, which nothing gives; list the nodes that "
+                "feed it in `after`, such as [Sync()] for frames"
+            )
+        given.add(node.schema().kind)
 
 
 def _digest(chain: list[Node], batches: Iterable[list[Item]], stage: Stage) -> str:
@@ -162,7 +178,10 @@ def _check_memory(chain: list[Node], stage: Stage, stimulus: str) -> None:
         tracemalloc.stop()
     growth = (used[1] - used[0]) / (len(rows) - 10_000)
     if growth > MOST_GROWTH_BYTES_PER_ROW:
-        raise AssertionError(f"{type(chain[-1]).__name__} grows by {growth:.0f} bytes a sample")
+        raise AssertionError(
+            f"{type(chain[-1]).__name__} grows by {growth:.0f} bytes a sample; keep running totals "
+            "in place of rows, or pass memory=False if it must keep them"
+        )
 
 
 def assert_replays(

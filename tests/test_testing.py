@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from gazewire import Node
+from gazewire import Node, Sync
 from gazewire.session import load_session
 from gazewire.session.kinds import BUILT_IN, find_kind
 from gazewire.stream.stage import Stage
@@ -51,6 +51,10 @@ class Hoarding(Good):
         super().update(gaze)
 
 
+class HoardingFrames(Hoarding):
+    takes = ("frames",)
+
+
 class Mute(Node):
     pass
 
@@ -80,12 +84,23 @@ def test_a_good_node_passes():
         (Meddling, "changes the rows"),
         (Backwards, "back in time"),
         (Hoarding, "grows by"),
+        (HoardingFrames, "takes frames, which nothing gives"),
         (Mute, "no output"),
     ],
 )
 def test_a_bad_node_fails(node, said):
     with pytest.raises(AssertionError, match=f"{node.__name__} .*{said}"):
         check_node(node())
+
+
+def test_keeping_one_number_a_frame_fails():
+    with pytest.raises(AssertionError, match="grows by"):
+        check_node(HoardingFrames(), after=[Sync()], seeds=0)
+
+
+def test_a_class_is_told_from_a_node():
+    with pytest.raises(TypeError, match=r"not its class: Good\(\)"):
+        check_node(Good)
 
 
 def test_a_file_that_holds_no_session_does_not_replay(tmp_path):
