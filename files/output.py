@@ -8,6 +8,8 @@ from pathlib import Path
 
 from gazewire.stream.errors import GazewireError
 
+_FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")  # East Asian spreadsheets also take the wide forms
+
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     """Call before long work, so that the user hears of a clash at once."""
@@ -37,4 +39,4 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
 
 def spreadsheet_text(text: str) -> str:
     """Keeps a spreadsheet from running a cell such as `=1+1` as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text

@@ -6,7 +6,6 @@ import click
 
 from gazewire.cli.common import (
     any_path,
-    existing_file,
     json_option,
     main,
     overwrite_option,
@@ -17,7 +16,7 @@ from gazewire.cli.reading_options import Reading, reading_options
 
 
 @main.command()
-@click.argument("files", type=existing_file, nargs=-1, required=True)
+@click.argument("files", type=click.Path(exists=True, path_type=Path), nargs=-1, required=True)
 @click.option("-o", "--output", type=any_path, required=True, help="A folder, or NAME.csv.")
 @click.option("--bids", is_flag=True, help="Write a BIDS eye-tracking dataset instead.")
 @click.option("--task", default="gaze", show_default=True, help="The BIDS task's name.")
@@ -37,7 +36,7 @@ def export(
     as_json: bool,
     reading: Reading,
 ) -> None:
-    """Write samples, frames and results as tidy CSV tables."""
+    """Write samples, frames and results as tidy CSV tables. FILES may be folders of recordings."""
     from gazewire.study.export import export as write
 
     options, screen = reading.resolve()

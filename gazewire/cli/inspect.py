@@ -31,7 +31,7 @@ def _print(found: dict[str, Any]) -> None:
     place = f"a {size[0]:g} x {size[1]:g} screen" if size else "a screen of unstated size"
     units = "pixels" if found["units"] == "px" else "fractions"
     place = place if found["on_screen"] else "a scene camera's image"
-    click.echo(f"{found['format']}: gaze in {units} of {place}")
+    click.echo(f"Format {found['format']}, with gaze in {units} of {place}")
     keys = ["viewer", "samples", "valid", "duration_s", "rate_hz", "mean_x", "mean_y", "loss"]
     keys += [key for key in ("gaps", "missing_s", "late") if found[key]]
     print_table(keys, [[viewer[key] for key in keys] for viewer in found["viewers"]])

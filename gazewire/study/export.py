@@ -1,23 +1,28 @@
 """Recordings and other gaze files as tidy CSV tables, or as a BIDS dataset."""
 
+import functools
 import logging
+import os
+import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gazewire.files.output import new_file, refuse_existing
 from gazewire.files.progress import progress
-from gazewire.replay.formats import ReadOptions, read_gaze_file
-from gazewire.replay.gaze_file import GazeFile
-from gazewire.replay.recording import Recording, is_recording
+from gazewire.replay.formats import ReadOptions, own_recording, read_gaze_file
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.stage import Screen, Size
+from gazewire.study.each_file import each_file
 from gazewire.study.export_bids import Dataset
 from gazewire.study.export_rows import FileRows
 from gazewire.study.export_tables import Tables
 
-_USUAL_TABLES = ("samples", "trials", "events", "frames", "results", "words")
-_HEADER = b"file,viewer,"
+BATCH_BYTES = 2**19  # small files go to a worker together
+LEAST_BYTES_FOR_PROCESSES = 64 * 2**20
+_TABLE = r"samples|trials|events|frames|results|words|summaries|result_\w+|[\w-]+_rows"
+_HEADER = re.compile(rb"file,viewer,(participant,trial,stimulus|time,event,text)[,\n]")
+_log = logging.getLogger("gazewire")
 
 
 def export(
@@ -36,28 +41,34 @@ def export(
 
     If `output` ends in `.csv` it takes the samples, and the others go beside it as
     `NAME.words.csv` and so on. Nothing is written unless every file can be read.
+    A folder among `files` stands for the XDF recordings in it.
     `task`, `screen_mm` and `distance_mm` describe a BIDS dataset.
     """
     given = [files] if isinstance(files, Path | str) else files
-    paths = list({Path(file).resolve(): Path(file) for file in given}.values())
+    paths = list(
+        {path.resolve(): path for file in given for path in _files_in(Path(file))}.values()
+    )
     output, options = Path(output), options or ReadOptions()
     if not paths:
         raise GazewireError("there is no file to export")
     if output.is_file() and (bids or output.suffix.lower() != ".csv"):
         raise GazewireError(f"{output}: is a file; the output must be a folder, or end in .csv")
+    if output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv") and not output.is_dir():
+        raise GazewireError(f"{output}: the output must be a folder, or end in .csv")
     earlier = [] if bids else _earlier_tables(output)
     first = output / "dataset_description.json" if bids else _table_path(output, "samples")
     _refuse_clashes([first, *earlier], paths, overwrite)
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=output.parent) as name:
+    # Drafts are renamed into place, and a folder may be on another disk than its parent.
+    near = output if output.is_dir() else output.parent
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=near) as name:
         folder = Path(name)
-        steps = progress(paths, "Exporting") if len(paths) > 1 else paths
         if bids:
-            _write_bids(steps, Dataset(folder, task, screen_mm, distance_mm), options, screen)
+            _write_bids(paths, Dataset(folder, task, screen_mm, distance_mm), options, screen)
             drafts = sorted(path for path in folder.rglob("*") if path.is_file())
             moves = {output / draft.relative_to(folder): draft for draft in drafts}
         else:
-            tables = _write_tables(steps, Tables(folder), options, screen)
+            tables = _write_tables(paths, folder, options, screen)
             moves = {_table_path(output, table): draft for table, draft in tables.items()}
         _refuse_clashes(moves, paths, overwrite)
         for target, draft in moves.items():
@@ -66,7 +77,19 @@ def export(
                 draft.replace(private)
     for stale in set(earlier) - set(moves):
         stale.unlink()
+    if bids and (others := sorted(set(output.glob("sub-*/beh/*_physio.tsv.gz")) - set(moves))):
+        _log.warning(
+            "%s: also holds gaze that is not from this export, such as %s", output, others[0]
+        )
     return list(moves)
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if not (found := sorted(one for one in path.iterdir() if one.suffix.lower() == ".xdf")):
+        raise GazewireError(f"{path}: holds no .xdf recording; name any other files one by one")
+    return found
 
 
 def _table_path(output: Path, table: str) -> Path:
@@ -77,11 +100,14 @@ def _table_path(output: Path, table: str) -> Path:
 
 def _earlier_tables(output: Path) -> list[Path]:
     """Those of an earlier export to this place, which would pass as part of the new one."""
+    first = _table_path(output, "samples")
+    names = (path.stem.rpartition(".")[2] for path in first.parent.glob("*.csv"))
+    tables = {"samples", *(name for name in names if re.fullmatch(_TABLE, name))}
     found = []
-    for path in (_table_path(output, table) for table in _USUAL_TABLES):
+    for path in (_table_path(output, table) for table in sorted(tables)):
         if path.is_file():
             with path.open("rb") as file:
-                found += [path] if file.read(len(_HEADER)) == _HEADER else []
+                found += [path] if _HEADER.match(file.read(64)) else []
     return found
 
 
@@ -93,35 +119,55 @@ def _refuse_clashes(targets: Iterable[Path], inputs: list[Path], overwrite: bool
         refuse_existing(target, overwrite)
 
 
-def _recording(path: Path, options: ReadOptions) -> Recording | None:
-    ours = options.stream is None and path.is_file() and is_recording(path)
-    return Recording(path) if ours else None
-
-
-def _read(path: Path, options: ReadOptions, screen: Screen | None) -> GazeFile:
-    file = read_gaze_file(path, options, screen)
-    for warning in file.warnings:
-        logging.getLogger("gazewire").warning(warning)
-    return file
-
-
 def _write_tables(
-    paths: Iterable[Path], tables: Tables, options: ReadOptions, screen: Screen | None
+    paths: list[Path], folder: Path, options: ReadOptions, screen: Screen | None
 ) -> dict[str, Path]:
-    for path in paths:
-        rows = FileRows(tables, path, options.participant)
-        if recording := _recording(path, options):
-            rows.add_recording(recording)
-        else:
-            rows.add_gaze_file(_read(path, options, screen), screen)
+    fill = functools.partial(_fill_tables, Path.cwd(), folder, options, screen)
+    large = sum(map(_size, paths)) >= LEAST_BYTES_FOR_PROCESSES
+    tables = Tables(folder)
+    for filled, warnings in each_file(fill, list(_batches(paths)), "Exporting", processes=large):
+        tables.extend(filled)
+        for warning in warnings:
+            _log.warning("%s", warning)
     return tables.write()
 
 
-def _write_bids(
-    paths: Iterable[Path], dataset: Dataset, options: ReadOptions, screen: Screen | None
-) -> None:
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0  # its reader says what is wrong
+
+
+def _batches(paths: list[Path]) -> Iterator[list[Path]]:
+    batch, size = [], 0
     for path in paths:
-        recording = _recording(path, options)
+        batch.append(path)
+        if (size := size + _size(path)) >= BATCH_BYTES or path is paths[-1]:
+            yield batch
+            batch, size = [], 0
+
+
+def _fill_tables(
+    here: Path, folder: Path, options: ReadOptions, screen: Screen | None, paths: list[Path]
+) -> tuple[Tables, list[str]]:
+    os.chdir(here)  # joblib keeps its processes, which may have begun in another folder
+    tables, warnings = Tables(Path(tempfile.mkdtemp(dir=folder))), []
+    for path in paths:
+        rows = FileRows(tables, path, options.participant)
+        if recording := own_recording(path, options):
+            rows.add_recording(recording)
+        else:
+            rows.add_gaze_file(read_gaze_file(path, options, screen), screen)
+        warnings += rows.warnings
+    tables.store()
+    return tables, warnings
+
+
+def _write_bids(
+    paths: list[Path], dataset: Dataset, options: ReadOptions, screen: Screen | None
+) -> None:
+    for path in progress(paths, "Exporting"):
+        recording, file = own_recording(path, options), read_gaze_file(path, options, screen)
+        for warning in file.warnings:
+            _log.warning("%s", warning)
         own_screen = recording.plan.stage.screen if recording else None
-        dataset.add(_read(path, options, screen), own_screen or screen, options.participant)
+        dataset.add(file, own_screen or screen, options.participant)
     dataset.finish()

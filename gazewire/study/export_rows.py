@@ -1,7 +1,6 @@
 """What each kind of file gives to the exported tables."""
 
 import itertools
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -26,7 +25,6 @@ from gazewire.study.export_tables import MOST_HELD_ROWS, Tables
 _COUNTS = ("frame", "samples", "area", "visits", "late")
 # Every node repeats the clock's events, and these reports end up in the results.
 _NOT_EVENTS = ("joined", "left", "start", "stop", "result", "measures", "page", "turn")
-_log = logging.getLogger("gazewire")
 
 
 class FileRows:
@@ -34,8 +32,10 @@ class FileRows:
 
     def __init__(self, tables: Tables, path: Path, participant: str | None = None) -> None:
         self._tables, self._file, self._only = tables, str(path), participant
+        self.warnings: list[str] = []
 
     def add_gaze_file(self, file: GazeFile, screen: Screen | None) -> None:
+        self.warnings += file.warnings
         size = screen.pixels if screen else file.screen_px
         to_pixels = file.units == "normalized" and file.on_screen and size
         scale = size if to_pixels and size else (1.0, 1.0)
@@ -67,8 +67,7 @@ class FileRows:
             finder.feed(node, items)
             results.add(node, items)
             self._node_items(node, labellers[node], items, node in upstream)
-        for damage in recording.damage:
-            _log.warning("%s: %s", recording.path, damage)
+        self.warnings += [f"{self._file}: {damage}" for damage in recording.damage]
         trials = finder.finish()
         people = {trial.participant for spans in trials.values() for trial in spans}
         if self._only is not None and self._only not in {*people, *trials}:
@@ -139,7 +138,7 @@ class FileRows:
     def _node_items(self, node: str, labeller: Labeller, items: list[Item], computes: bool) -> None:
         events = []
         for gap in (item for item in items if isinstance(item, Gap) and not computes):
-            _log.warning("%s: %s", self._file, describe_gap(node, gap))
+            self.warnings.append(f"{self._file}: {describe_gap(node, gap)}")
         for label, body in labeller.label(items):
             if not self._wanted(label.viewer, label.participant):
                 continue

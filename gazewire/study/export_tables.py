@@ -18,7 +18,6 @@ class Tables:
     """Parts wait in `folder`, since a table's columns are known only when all have come."""
 
     def __init__(self, folder: Path) -> None:
-        self.rows: dict[str, int] = defaultdict(int)
         self._folder = folder
         self._columns: dict[str, dict[str, None]] = defaultdict(dict)
         self._held: dict[str, list[pl.DataFrame]] = defaultdict(list)
@@ -29,11 +28,10 @@ class Tables:
         table = re.sub(r"[^a-z0-9_-]", "_", table.lower())[:80]  # a user's node may name it
         self._columns[table] |= dict.fromkeys(frame.columns)
         self._held[table].append(frame)
-        self.rows[table] += frame.height
         self._held_rows += frame.height
         self._held_parts += 1
         if self._held_rows > MOST_HELD_ROWS or self._held_parts > MOST_HELD_PARTS:
-            self._store()
+            self.store()
 
     def add_records(self, table: str, records: list[dict[str, Any]]) -> None:
         if records:
@@ -41,8 +39,14 @@ class Tables:
             cells = {name: [_text(record.get(name)) for record in records] for name in names}
             self.add(table, pl.DataFrame(cells, dict.fromkeys(names, pl.String)))
 
+    def extend(self, later: "Tables") -> None:
+        """Takes over the stored parts of tables that were filled in another folder."""
+        for table, columns in later._columns.items():
+            self._columns[table] |= columns
+            self._stored[table] += later._stored[table]
+
     def write(self) -> dict[str, Path]:
-        self._store()
+        self.store()
         written = {}
         for table, columns in self._columns.items():
             written[table] = self._folder / f"{table}.csv"
@@ -58,7 +62,7 @@ class Tables:
                     ).write_csv(file, include_header=not number)
         return written
 
-    def _store(self) -> None:
+    def store(self) -> None:
         for table, frames in self._held.items():
             parts = self._stored[table]
             parts.append(self._folder / f"{table}.{len(parts)}.arrow")

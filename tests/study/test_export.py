@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+import sys
 import time
 
 import numpy as np
@@ -170,3 +172,43 @@ def test_bids_asks_for_the_geometry_that_a_file_lacks(tmp_path):
     done = invoke(*command, tmp_path / "b", "--screen-mm", "520x290", "--distance-mm", 650)
     sidecar = json.loads(next(tmp_path.glob("b/*/beh/*events.json")).read_bytes())
     assert (done.stderr, sidecar["StimulusPresentation"]["ScreenDistance"]) == ("", 0.65)
+
+
+@pytest.mark.parametrize("least_bytes_for_processes", [0, 2**30])
+def test_a_folder_of_recordings_is_exported_side_by_side_and_in_order(
+    recording, tmp_path, monkeypatch, least_bytes_for_processes
+):
+    monkeypatch.chdir(tmp_path)
+    for name in "abc":
+        shutil.copy(recording, f"{name}.xdf")
+    alone = {path.name: path.read_bytes() for path in export(".", "alone")}
+    module = sys.modules[export.__module__]
+    monkeypatch.setattr(module, "BATCH_BYTES", 1)
+    monkeypatch.setattr(module, "LEAST_BYTES_FOR_PROCESSES", least_bytes_for_processes)
+    assert invoke("export", ".", "-o", "together").stderr.count("unplugged") == 4
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("together/*")} == alone
+    assert len(table(tmp_path / "together/samples.csv")) == 4 * 500
+
+
+def test_overwriting_clears_earlier_tables_and_nothing_else(tmp_path):
+    ours, out = "file,viewer,participant,trial,stimulus,time\n", tmp_path / "out"
+    out.mkdir()
+    for name in ("summaries", "fixations_rows", "other.fixations_rows", "my copy"):
+        (out / f"{name}.csv").write_text(ours)
+    (out / "trials.csv").write_text("file,viewer,class,stimulus\n")  # a manifest
+    (tmp_path / "plain.csv").write_text("time,x,y\n0,10,20\n")
+    export(tmp_path / "plain.csv", out, overwrite=True)
+    left = sorted(path.stem for path in out.iterdir())
+    assert left == ["my copy", "other.fixations_rows", "samples", "trials"]
+
+
+def test_a_spreadsheets_name_is_refused(recording, tmp_path):
+    assert "end in .csv" in invoke("export", recording, "-o", tmp_path / "a.xlsx").stderr
+
+
+def test_exported_samples_are_read_back_by_person(tmp_path):
+    for name, x in (("a", 10), ("b", 20)):
+        (tmp_path / f"{name}.csv").write_text(f"time,x,y\n0,{x},5\n0.01,{x},5\n")
+    (samples,) = export([tmp_path / "a.csv", tmp_path / "b.csv"], tmp_path / "out")
+    tracks = read_gaze_file(samples).tracks
+    assert [(track.viewer, set(track.x)) for track in tracks] == [("a", {10}), ("b", {20})]
