@@ -1,30 +1,23 @@
-"""From a manifest to one point for each viewer and frame, through the same `Sync` as live."""
+"""From a manifest to a study: its classes, and the reference tracks of each stimulus."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-import numpy as np
-
-from gazewire.nodes.similarity.held_out import shared_frames
-from gazewire.nodes.similarity.model import MOST_CLASSES, UNDECIDED, References, clip_scale
+from gazewire.nodes.similarity.model import MOST_CLASSES, UNDECIDED, References
 from gazewire.replay.formats import ReadOptions
 from gazewire.stream.errors import GazewireError, suggest
-from gazewire.stream.rows import Floats
-from gazewire.stream.stage import Clip, Screen, Stage
+from gazewire.stream.stage import Screen
 from gazewire.study.each_file import each_file
 from gazewire.study.evaluation import StimulusSettings
 from gazewire.study.manifest import Entry, read_manifest
+from gazewire.study.references import references_of
 from gazewire.study.setting import Setting
 from gazewire.study.sigma import Sigma
-from gazewire.study.trials import Trial, TrialKey, file_hash, matching_trials, sync_trials
+from gazewire.study.track_reader import ListedTrack, TrackReader
 
 log = logging.getLogger("gazewire")
-MOST_POINTS = 100_000_000  # frames x viewers of one stimulus
-FEWEST_TELLING_POINTS = 5
 
 
 @dataclass
@@ -47,16 +40,6 @@ class Study:
             )
             for name, each in self.stimuli.items()
         }
-
-
-@dataclass
-class _Track:
-    entry: Entry
-    gaze: Floats  # rows of x, y and frame
-    clip: Clip
-    screen: Screen | None
-    error_px: float | None
-    file_hash: str
 
 
 def load_study(
@@ -97,9 +80,9 @@ def load_study(
         if not entry.file.is_file():
             raise GazewireError(f"{entry.where}: there is no file {entry.file}")
         by_file.setdefault(entry.file.resolve(), []).append(entry)
-    reader = _Reader(Setting.of(session, reading, screen), fps, window, frames, everyone)
+    reader = TrackReader(Setting.of(session, reading, screen), fps, window, frames, everyone)
     left_out: list[str] = []
-    by_stimulus: dict[str, list[_Track]] = {}
+    by_stimulus: dict[str, list[ListedTrack]] = {}
     for tracks, reasons in each_file(reader.read, list(by_file.values()), "Reading"):
         left_out += reasons
         for track in tracks:
@@ -110,7 +93,7 @@ def load_study(
     if empty := [name for name in names if name not in kept]:
         raise GazewireError(f"{manifest}: no trial of the class {empty[0]!r} can be used")
     media = {name: tracks[0].clip.file for name, tracks in by_stimulus.items()}
-    references = {name: _references(each, names, width) for name, each in by_stimulus.items()}
+    references = {name: references_of(each, names, width) for name, each in by_stimulus.items()}
     return Study(names, references, media, window, left_out)
 
 
@@ -133,129 +116,3 @@ def _chosen(
                 f"{manifest}: no row has the {what} {name!r}. {suggest(name, known)}"
             )
     return [entry for entry in entries if not wanted or getattr(entry, field) in wanted]
-
-
-@dataclass(frozen=True)
-class _Reader:
-    setting: Setting
-    fps: float | None
-    window: int
-    frames: tuple[int, int | None]
-    everyone: set[str]
-
-    def read(self, entries: list[Entry]) -> tuple[list[_Track], list[str]]:
-        """The tracks that one file's rows name, and the reason for each trial left out."""
-        path, (first, stop) = entries[0].file, self.frames
-        with self.setting.open(path) as (feed, stage):
-            stage = _at_rate(stage, self.fps)
-            stage = msgspec.structs.replace(stage, first_stimulus=entries[0].stimulus)
-            trials = sync_trials(feed, stage, self.window)
-        chosen, left_out = self._claim(entries, trials)
-        shown = {key: entry.stimulus for key, entry in chosen.items()}
-        if any(t.key in shown and t.start.stimulus != shown[t.key] for t in trials):
-            trials = sync_trials(feed, stage, self.window, shown)  # with that clip's rate and place
-        digest = file_hash(path) if len({trial.who for trial in trials}) == 1 else ""
-        tracks = []
-        for trial in (trial for trial in trials if trial.key in chosen):
-            entry, gaze = chosen[trial.key], trial.gaze()
-            gaze = gaze[(gaze[:, 2] >= first) & (gaze[:, 2] < (stop or math.inf))]
-            if len(gaze):
-                clip = stage.clip(entry.stimulus)
-                tracks.append(_Track(entry, gaze, clip, stage.screen, trial.error_px, digest))
-            else:
-                left_out.append(_left_out(entry, trial, "without gaze"))
-        return tracks, left_out
-
-    def _claim(
-        self, entries: list[Entry], trials: list[Trial]
-    ) -> tuple[dict[TrialKey, Entry], list[str]]:
-        claimed: dict[TrialKey, Entry] = {}
-        left_out = []
-        for entry in entries:
-            for trial in matching_trials(entry, trials, self.everyone):
-                if trial.flaw:
-                    left_out.append(_left_out(entry, trial, trial.flaw))
-                elif (other := claimed.setdefault(trial.key, entry)) is not entry:
-                    raise GazewireError(
-                        f"{entry.where}: means the same trial of {entry.file} as {other.where}"
-                    )
-        return claimed, left_out
-
-
-def _left_out(entry: Entry, trial: Trial, flaw: str) -> str:
-    return (
-        f"{entry.where}: left out trial {trial.start.trial} of {entry.person!r} on "
-        f"{entry.stimulus!r}, which is {flaw}"
-    )
-
-
-def _at_rate(stage: Stage, fps: float | None) -> Stage:
-    if fps is None:
-        return stage
-    stimuli = {name: msgspec.structs.replace(s, fps=None) for name, s in stage.stimuli.items()}
-    return msgspec.structs.replace(stage, fps=fps, stimuli=stimuli)
-
-
-def _references(tracks: list[_Track], classes: list[str], sigma: Sigma) -> References:
-    tracks.sort(key=lambda track: classes.index(track.entry.class_name))
-    model = next((track for track in tracks if track.clip.size), tracks[0])
-    name, clip = model.entry.stimulus, model.clip
-    for track in tracks:
-        if track.clip.fps != clip.fps or track.clip.size not in (None, clip.size):
-            raise GazewireError(
-                f"{track.entry.where}: {name!r} has another frame rate or size than in "
-                f"{model.entry.file}; pass --fps, or a --session with [stimuli.{name}]"
-            )
-    first = int(min(track.gaze[:, 2].min() for track in tracks))
-    count = int(max(track.gaze[:, 2].max() for track in tracks)) + 1 - first
-    if count * len(tracks) > MOST_POINTS:
-        raise GazewireError(
-            f"{name!r} has {len(tracks)} viewers of {count:,} frames, over the limit of "
-            f"{MOST_POINTS:,} points; are times in seconds from its onset? Else pass --frames"
-        )
-    points = np.full((count, len(tracks), 2), np.nan)
-    for column, track in enumerate(tracks):
-        frame, earliest = np.unique(track.gaze[:, 2], return_index=True)  # a seek may repeat one
-        points[frame.astype(int) - first, column] = track.gaze[earliest, :2]
-    _refuse_copies(tracks)
-    class_index = np.array([classes.index(track.entry.class_name) for track in tracks])
-    if not shared_frames(np.isfinite(points[..., 0]), class_index).any():
-        raise GazewireError(
-            f"{model.entry.where}: no frame of {name!r} has gaze of every class; times must be "
-            "seconds from the stimulus's onset"
-        )
-    errors_px = [track.error_px * clip_scale(track.clip) for track in tracks if track.error_px]
-    error_px = float(np.median(errors_px or 0))
-    return References(
-        fps=clip.fps,
-        size=clip.size,
-        rect=clip.rect,
-        sigma_px=sigma.in_stimulus_px(name, clip, model.screen, error_px, points),
-        error_px=error_px,
-        first_frame=first,
-        points=points,
-        class_index=class_index,
-        people=[track.entry.person for track in tracks],
-        file_hashes=[track.file_hash for track in tracks],
-    )
-
-
-def _refuse_copies(tracks: list[_Track]) -> None:
-    """One track under two names would be scored against itself. Tracks of a few points may agree
-    by chance, and a class that is all one track, such as an ideal observer's, is meant to."""
-    digests = [hash(track.gaze.tobytes()) for track in tracks]
-    kinds: dict[str, set[int]] = {}
-    for track, digest in zip(tracks, digests, strict=True):
-        kinds.setdefault(track.entry.class_name, set()).add(digest)
-    seen: dict[int, Entry] = {}
-    for track, digest in zip(tracks, digests, strict=True):
-        entry, other = track.entry, seen.setdefault(digest, track.entry)
-        if (
-            other.person != entry.person
-            and len(kinds[entry.class_name] | kinds[other.class_name]) > 1
-            and len(np.unique(track.gaze[:, :2], axis=0)) >= FEWEST_TELLING_POINTS
-        ):
-            raise GazewireError(
-                f"{entry.where}: {entry.file} holds the very same gaze as {other.file}, under "
-                "another viewer's name"
-            )

@@ -1,6 +1,7 @@
 """The trials of one file as tracks, and which of them a row of a manifest means."""
 
 import hashlib
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,9 +81,14 @@ def renamed(feed: Feed, shown: Mapping[TrialKey, str]) -> Iterator[list[Item]]:
     return (list(map(rename, items)) for items in feed.batches())
 
 
+def plain_name(name: str) -> str:
+    """For comparing names whatever their case, and however a system stores their accents."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
 def same_stimulus(in_file: str, name: str) -> bool:
     """A tracker's own software often names a stimulus by its file: "Beach.avi" is "beach"."""
-    return name.casefold() in (in_file.casefold(), Path(in_file).stem.casefold())
+    return plain_name(name) in (plain_name(in_file), plain_name(Path(in_file).stem))
 
 
 def names_its_stimuli(path: Path) -> bool:
