@@ -1,5 +1,6 @@
 """The table that says who saw what in which file, and which class they belong to."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -32,13 +33,18 @@ def read_manifest(path: Path) -> list[Entry]:
     columns = [table.text(name) if name in table else blank for name in (*REQUIRED, "seat")]
     trials = table.numbers("trial", missing_ok=True).tolist() if "trial" in table else None
     entries = []
+    as_first_typed: dict[str, str] = {}
     for row, (*cells, seat) in enumerate(zip(*columns, strict=True)):
         where = f"{path}, line {table.line(row)}"
         if "" in cells:
             raise GazewireError(f"{where}: {REQUIRED[cells.index('')]} is empty")
         if odd := next((cell for cell in cells if re.search(r"[\x00-\x1f]", cell)), None):
             raise GazewireError(f"{where}: {odd!r} holds a control character")
-        file, person, class_name, stimulus = cells
+        file, *names = cells
+        # An accent may be typed as one character or two, which nobody can see.
+        person, class_name, stimulus = (
+            as_first_typed.setdefault(unicodedata.normalize("NFC", name), name) for name in names
+        )
         trial = _trial(where, trials[row]) if trials else None
         found = path.parent / file.replace("\\", "/")  # written on Windows, read anywhere
         entries.append(Entry(where, found, person, class_name, stimulus, trial, seat))
@@ -48,7 +54,7 @@ def read_manifest(path: Path) -> list[Entry]:
 
 
 def _trial(where: str, number: float) -> int | None:
-    if number != number:
+    if math.isnan(number):
         return None
     if number < 0 or number % 1:
         raise GazewireError(f"{where}: trial is {number:g}, but trials count 0, 1, 2...")

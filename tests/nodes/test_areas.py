@@ -165,6 +165,7 @@ def test_output_is_the_same_at_any_chunking(rate_hz):
         ({}, "exactly one of"),
         ({"rect": [0, 0, -5, 5]}, "> 0"),
         ({"polygon": [[0, 0], [1, 1]]}, "length >= 3"),
+        ({"polygon": [[0, 0]] * 1001}, "length <= 1000"),
         ({"keyframes": MOVING["keyframes"][::-1]}, "frame 0 follows 20"),
         ({"keyframes": [{"frame": 0}]}, "either `rect` or `polygon`"),
         (FACE["face"] | {"frames": [5, 5]}, "B must be above A"),

@@ -101,6 +101,8 @@ def test_nothing_is_overwritten_unasked_and_the_peoples_manifest_never(still, tm
     assert "own manifest" in invoke(*command, tmp_path, "--people", manifest, "--overwrite").output
     assert "Did you mean 'bars'" in invoke(*command, tmp_path / "x", "--people", manifest).output
     assert "1 to 1000" in invoke(*command, tmp_path / "x", "-n", 0).output
+    too_long = invoke(*command, tmp_path / "x", "-n", 1000, "--seconds", 3600)
+    assert "100,000,000 gaze points" in too_long.output
     assert (sorted(tmp_path.iterdir()), manifest.read_bytes()) == before
 
 

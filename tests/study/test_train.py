@@ -56,6 +56,7 @@ def test_a_copy_of_a_training_file_is_not_scored_against_itself(tmp_path):
     train(write_manifest(tmp_path, clip=whole_pixels), tmp_path / "m", sigma=25)
     shutil.copy(tmp_path / "clip" / "c1v2-1.csv", tmp_path / "copy.csv")
     assert classify(tmp_path / "m", tmp_path / "copy.csv")[0]["without"] == ["c1v2"]
+    assert "own tracks: c1v2" in invoke("classify", tmp_path / "m", tmp_path / "copy.csv").stdout
 
 
 def test_the_window_and_rate_come_from_the_model(manifest, tmp_path):
@@ -92,6 +93,7 @@ def test_with_several_stimuli_a_plain_file_must_say_which(tmp_path):
 
 
 def test_another_screen_is_refused(manifest, tmp_path):
+    assert "pass --screen" in invoke("train", manifest, "-o", tmp_path / "any", "--sigma", 9).stderr
     invoke_json("train", manifest, "-o", tmp_path / "m", "--screen", "1280x720")
     new = write_gaze(tmp_path / "new.csv", track(1))
     assert invoke("classify", tmp_path / "m", new, "--screen", "1280x720").exit_code == 0
@@ -122,6 +124,19 @@ def test_a_bad_row_is_refused_by_line(manifest, tmp_path, row, message):
     with pytest.raises(GazewireError, match=message):
         train(manifest, tmp_path / "m", sigma=25)
     assert not (tmp_path / "m").exists()
+
+
+def test_an_accent_typed_in_two_ways_is_one_name(manifest):
+    text = manifest.read_text().replace(",a,", ",caf\u00e9,", 3).replace(",a,", ",cafe\u0301,")
+    manifest.write_text(text, encoding="utf-8")
+    assert load_study(manifest, sigma=25).classes == ["caf\u00e9", "b"]
+
+
+def test_too_many_classes_or_permutations_are_refused_before_any_file_is_read(tmp_path):
+    rows = [f"{n}.csv,p{n},c{n},clip" for n in range(17)]
+    (tmp_path / "m.csv").write_text("\n".join(["file,viewer,class,stimulus", *rows]))
+    assert "up to 16" in invoke("evaluate", tmp_path / "m.csv").stderr
+    assert "100,000" in invoke("evaluate", tmp_path / "m.csv", "--permutations", 100_001).stderr
 
 
 def test_a_copy_in_whole_pixels_is_refused_too(tmp_path):
