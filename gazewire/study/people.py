@@ -7,16 +7,21 @@ from pathlib import Path
 
 from gazewire.files.stored import is_stored, stored_people
 from gazewire.files.table import read_blocks
-from gazewire.files.table_header import Header, possible_headers
+from gazewire.files.table_header import SPACES, Header, possible_headers
 from gazewire.files.table_text import TextFile
-from gazewire.replay.formats import jspsych, read_gaze_file
+from gazewire.replay.formats import eyelink, jspsych, read_gaze_file
+from gazewire.replay.formats.parts import PERSON
 from gazewire.replay.recording import Recording, is_recording
 from gazewire.replay.xdf import is_xdf
 from gazewire.stream.events import Accuracy, Joined, Notice, Start
 from gazewire.study.manifest import REQUIRED
 
-TABLES = (".csv", ".tsv", ".txt", ".gz")
-_PERSON = ("source name", "participant ?(name|id)?", "subject ?(id)?")
+TEXTS = (".csv", ".tsv", ".txt", ".asc", ".json", ".gz")
+_PERSON = ("source name", *PERSON)
+_ASC_PERSON = re.compile(
+    rb"(?im)^MSG[ \t][-\d., \t]+"
+    rb"(?:participant|!V TRIAL_VAR (?:participant|subject)(?:_id|_nr)?) (.+)"
+)
 
 
 @dataclass
@@ -25,7 +30,8 @@ class People:
     names: set[str] = field(default_factory=set)
     aliases: set[str] = field(default_factory=set)  # seats and labels of people who have a name
     files: dict[tuple[str, str], list[int]] = field(default_factory=dict)
-    """A table's (person, file) pairs, with their lines if it is a manifest."""
+    """The (person, file) pairs that it names, with their lines if it is a manifest."""
+    folders: dict[str, str] = field(default_factory=dict)  # of a BIDS dataset, by person
 
 
 def people_in(path: Path) -> People | None:
@@ -35,13 +41,20 @@ def people_in(path: Path) -> People | None:
         return People(kind, set(names))
     if is_xdf(path):
         return _of_recording(Recording(path)) if is_recording(path) else _of_gaze_file(path)
-    suffix, text = path.suffix.lower(), TextFile(path)
-    if suffix == ".json" and jspsych.is_json(text) and "webgazer_data" in text.head:
-        return _of_gaze_file(path)
-    if suffix not in TABLES:
+    if path.suffix.lower() not in TEXTS:
         return None
+    text = TextFile(path)
+    if jspsych.is_json(text):
+        return _of_gaze_file(path) if "webgazer" in text.head else None
+    if eyelink.is_asc(text):
+        named = (name for block in text.blocks() for name in _ASC_PERSON.findall(block))
+        return People("gaze file", {name.decode().strip() for name in named})
     for header in possible_headers(text):
-        if len(header.names) > 1 and header.find("viewer", *_PERSON) and header.separator != " ":
+        if len(header.names) < 2 or header.separator == SPACES:
+            continue
+        if header.keys[0] == "participant:":  # above the table of Tobii Studio 2
+            return People("gaze file", {header.names[1]} - {""})
+        if header.find("viewer", *_PERSON):
             return _of_table(text, header)
     return None
 
@@ -63,6 +76,9 @@ def _of_recording(recording: Recording) -> People:
     for seat in seats:
         names = sitters[seat] | sitters[""]
         people.names |= {name or seat for name in names or {""}}
+    for name, node in recording.plan.nodes.items():
+        if node.kind == "file":
+            people.files[name, str(node.settings.get("path", ""))] = []
     people.names.discard("")
     people.aliases = seats - people.names
     return people
@@ -80,15 +96,16 @@ def _of_table(text: TextFile, header: Header) -> People:
     is_manifest = all(name in header for name in REQUIRED) and "participant" not in header
     people = People("manifest" if is_manifest else "table")
     person = header.find(*_PERSON)
-    columns = [name for name in (person, "viewer", "file") if name and name in header]
+    label = "participant_id" if "source_name" in header else None  # in our BIDS datasets
+    columns = [name for name in (person, "viewer", "file", label) if name and name in header]
     for table in read_blocks(text, header, columns, warnings=[]):
-        for name in columns:  # or an empty cell would repeat the one above
-            table = table.with_cells(name, table.cells(name).fill_null(""))
         for cells, rows in table.groups(columns).items():
             row = dict(zip(columns, cells, strict=True))
             name = row.get(person or "") or row.get("viewer", "")
             people.names.add(name)
             people.aliases.add(row.get("viewer", ""))
+            if label and label in row:
+                people.folders[name] = row[label]
             lines = people.files.setdefault((name, row.get("file", "")), [])
             lines += rows.lines().tolist() if is_manifest else []
     people.names.discard("")

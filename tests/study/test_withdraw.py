@@ -105,3 +105,67 @@ def test_stored_gaze_is_its_owners_alone(lab):
         modes = [stat.S_IMODE(path.stat().st_mode) for path in lab.glob(pattern)]
         assert modes, pattern
         assert not any(mode & 0o077 for mode in modes), pattern
+
+
+def found_in(folder, participant):
+    return {file.path.name: file for file in find_participant(participant, [folder]).files}
+
+
+def test_what_a_session_keeps_elsewhere_is_searched(lab, tmp_path, monkeypatch):
+    (recording,) = lab.glob("recordings/*.xdf")
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/session.toml").write_text(
+        f"record = '{lab / 'recordings'}'\n[nodes.a]\ncalibration = '{lab / 'seat.calibration'}'\n"
+        f"[nodes.b]\nprofile = '{lab / 'a.profile'}'\n",
+        encoding="utf-8",
+    )
+    shutil.copy(recording, tmp_path / f"{recording.stem}-rescued.xdf")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    kinds = sorted(file.kind for file in found_in(tmp_path / "study", "=Zoë").values())
+    assert kinds == ["calibration", "reader profile", "recording", "recording"]
+
+
+def test_their_bids_files_are_found_under_a_changed_label(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x,y,participant\n0,9,9,p-07\n0,9,9,p-08\n")
+    export(tmp_path / "a.csv", tmp_path / "bids", bids=True)
+    theirs = [path.name for path in tmp_path.glob("bids/sub-p07/beh/*")]
+    assert len(theirs) == 4
+    assert set(found_in(tmp_path, "p-07")) == {"a.csv", "participants.tsv", *theirs}
+
+
+def test_other_programs_files_and_saved_results_are_found(tmp_path):
+    trial = '{"time_elapsed":9,"subject":"p07","webgazer_data":[{"x":1,"y":1,"t":1}]}'
+    theirs = {
+        "a.asc": "** CONVERTED FROM a.edf\nMSG\t10 participant p07\n",
+        "studio.tsv": "Participant:\tp07\n\nTimestamp\tGazePointX\n",
+        "jatos.txt": f"[{trial}]\n",
+        "results.json": '{"results": [{"participant": "p07"}]}',
+        "p07.csv": "time,x,y,subject\n0,9,9,1\n",
+    }
+    for name, text in (theirs | {"other.json": '["p070"]', "backup.zip": ""}).items():
+        (tmp_path / name).write_text(text)
+    assert set(found_in(tmp_path, "p07")) == set(theirs)
+    assert "backup.zip" in invoke("withdraw", "p07", tmp_path).stdout
+
+
+def test_a_file_that_a_manifest_shares_out_is_not_called_theirs_alone(tmp_path):
+    (tmp_path / "day.csv").write_text("time,x,y,participant\n0,9,9,seat\n")
+    (tmp_path / "m.csv").write_text("file,viewer,class,stimulus\nday.csv,a,c,s\nday.csv,b,c,s\n")
+    found = found_in(tmp_path, "a")
+    assert "b" in found["day.csv"].others
+    assert found["m.csv"].note == "lines 2"
+
+
+def test_other_spellings_of_their_name_are_offered(tmp_path):
+    rows = "".join(f"0,9,9,{name}\n" for name in ("p07", "P-7", "p08", "Zoé 07"))
+    (tmp_path / "a.csv").write_text(f"time,x,y,participant\n{rows}", encoding="utf-8")
+    assert find_participant("p07", [tmp_path]).similar == ["P-7"]
+    assert "'Zoé 07'" in invoke("withdraw", "zoe", tmp_path).stdout
+
+
+def test_another_persons_file_of_the_same_name_is_not_theirs(tmp_path):
+    for name in ("anna", "ben"):
+        (folder := tmp_path / name[::-1]).mkdir()
+        (folder / "gaze.csv").write_text("time,x,y\n0,9,9\n")
+        (folder / "m.csv").write_text(f"file,viewer,class,stimulus\ngaze.csv,{name},c,s\n")
+    assert {file.path.parent.name for file in find_participant("ben", [tmp_path]).files} == {"neb"}
