@@ -13,6 +13,7 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from multiprocessing import connection
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,9 +31,9 @@ if TYPE_CHECKING:
     from gazewire.live.calibrate.visit import Visit
 
 if sys.platform == "win32":
-    from multiprocessing.connection import PipeConnection as Connection
+    Connection = connection.Connection | connection.PipeConnection
 else:
-    from multiprocessing.connection import Connection
+    Connection = connection.Connection
 
 MOST_BYTES = 2**16
 ASKING_S = 5.0
