@@ -76,7 +76,7 @@ def _kernels(views: Points, present: Bools, probes: Ints, own: Bools) -> Singles
         ours = np.where(present, part, np.inf)[..., probes].astype(np.float32).transpose(2, 0, 1)
         apart = ours[..., None] - np.where(present, part, -np.inf).astype(np.float32)
         squares.append(np.square(apart, out=apart))
-    np.add(*squares, out=out[:, ::2])
+    np.add(squares[0], squares[1], out=out[:, ::2])
     np.multiply(out[:, 0], 4, out=out[:, 1])
     np.minimum(out, np.full(out.shape[1:], FURTHEST), out=out)  # far quicker than with one number
     np.exp(np.negative(out, out=out), out=out)
