@@ -1,4 +1,4 @@
-"""How far off coarse gaze may be, when nobody has said."""
+"""How far off the gaze may be."""
 
 import itertools
 import math
@@ -9,6 +9,22 @@ from gazewire.nodes.fixations.pace import Pace
 FASTEST_WEBCAM_HZ = 45.0
 LEAST_SCATTER_PX = 24.0
 ERROR_PER_SCATTER = 2.0
+
+
+class TrackerError:
+    """As stated or measured; and, for when nobody has said, as the gaze's scatter suggests."""
+
+    def __init__(self) -> None:
+        self.stated_px: float | None = None
+        self.estimated_px = 0.0
+        self.reviews = 0  # of the pace, at the last estimate
+
+    @property
+    def px(self) -> float:
+        return self.estimated_px if self.stated_px is None else self.stated_px
+
+    def review(self, pace: Pace) -> None:
+        self.reviews, self.estimated_px = pace.reviews, error_from_scatter(pace)
 
 
 def error_from_scatter(pace: Pace) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gazewire.nodes.attention.drift import LineTracker, can_help
+from gazewire.nodes.attention.error import TrackerError
 from gazewire.nodes.attention.grid import Ints
 from gazewire.nodes.attention.kernels import Kernel, KernelName, Nowhere, Split, kernel_for
 from gazewire.nodes.attention.measures import Measures
@@ -33,16 +34,16 @@ class Visit:
         self._rows = array("d") if remember else None  # time, x, y, nanoseconds and shift of each
         self._fixations: list[Fixation] = []
 
-    def widen(self, stated_px: float | None, estimated_px: float) -> None:
+    def widen(self, error: TrackerError) -> None:
         """Sets the tracker's error. An estimate blurs by half a line at most."""
         if self.layout:
             pitch_px = self.layout.lines.pitch_px
-            blur_px = min(estimated_px, pitch_px / 2) if stated_px is None else stated_px
+            blur_px = min(error.px, pitch_px / 2) if error.stated_px is None else error.px
             if blur_px != self._blur_px:  # other viewers may have pushed ours out of the cache
                 self._blur_px = blur_px
                 self._kernel = kernel_for(self.layout, self._kernel_name, blur_px)
                 self._locator = kernel_for(self.layout, "share", blur_px)
-            self._too_coarse = (estimated_px if stated_px is None else stated_px) > pitch_px
+            self._too_coarse = error.px > pitch_px
             if self._too_coarse:
                 self.shift = 0.0
 
