@@ -18,18 +18,13 @@ def read_text(path: Path) -> str:
     file = TextFile(path)
     if "\0" in file.head or file.head.startswith(("%PDF", "{\\rtf")):
         raise GazewireError(f"{path}: is not plain text; save it as a .txt file")
-    text = _paragraphs(document_html(path)) if path.suffix.lower() in MARKED_UP else _whole(file)
+    if path.suffix.lower() in MARKED_UP:
+        text = _paragraphs(document_html(path))
+    else:
+        text = file.read(MOST_TEXT_BYTES, "16 MiB for a text").decode()
     if not any(map(str.isalnum, text)):
         raise GazewireError(f"{path}: holds no words")
     return text
-
-
-def _whole(file: TextFile) -> str:
-    content = b""
-    for block in file.blocks():
-        if len(content := content + block) > MOST_TEXT_BYTES:
-            raise GazewireError(f"{file.path}: is over the limit of 16 MiB for a text")
-    return content.decode()
 
 
 def _paragraphs(markup: str) -> str:

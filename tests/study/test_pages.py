@@ -68,6 +68,13 @@ def test_impossible_sizes_are_refused(tmp_path, setting):
         typeset("Hello.", tmp_path, **setting)
 
 
+@pytest.mark.parametrize("scroll", [False, True])
+def test_too_many_pages_or_pixels_are_refused(tmp_path, scroll):
+    with pytest.raises(GazewireError, match="limit of 2,000 pages of 80,000,000 pixels"):
+        typeset("Go on.\n\n" * 2001, tmp_path, size=(1000, 60), font_px=20, scroll=scroll)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_alignment_picture_takes_in_gaze_that_misses_the_text(tmp_path):
     heights = []
     for shift_px in (0, 600):

@@ -82,6 +82,13 @@ def test_markup_is_not_taken_for_words(tmp_path, name, text):
     assert "--text" in refused("summarize", tmp_path / name)
 
 
+def test_a_text_past_a_limit_is_refused():
+    with pytest.raises(GazewireError, match="25,001 sentences; the limit is 25,000"):
+        summarize_text("Go on. " * 25_001)
+    with pytest.raises(GazewireError, match="10,001 distinct terms"):
+        summarize_text(" ".join(map(str, range(10_000, 20_001))), method="paper")
+
+
 def test_options_that_cannot_work_are_refused(tmp_path):
     gaze, words = save_reading(tmp_path, [])
     text = text_file(tmp_path, READ)

@@ -7,6 +7,7 @@ import pytest
 from gazewire.nodes.sources.calibration import Calibration
 from gazewire.nodes.sources.webcam.tracker import GazeTracker, stored_model
 from gazewire.nodes.sources.webcam.video import Video
+from gazewire.stream.errors import GazewireError
 from gazewire.study.webcam import fit_webcam, track_webcam
 from support import data, falch, invoke, invoke_json, sitting
 from support.face import angle_deg
@@ -105,6 +106,12 @@ def test_a_bad_table_gets_one_message(table, tmp_path, text, message):
     done = invoke("webcam", "fit", bad, *SCREEN, "-o", tmp_path / "me.cal")
     assert done.exit_code == 1 and message in done.output
     assert not (tmp_path / "me.cal").exists()
+
+
+def test_frames_past_the_limit_are_refused_unread(tmp_path):
+    (tmp_path / "huge.y4m").write_bytes(b"YUV4MPEG2 W8000 H4400 F30:1 Cmono\nFRAME\n")
+    with pytest.raises(GazewireError, match="over the limit of 7680 x 4320"):
+        Video(tmp_path / "huge.y4m")
 
 
 def test_a_video_that_breaks_off_is_tracked_with_a_warning(table, tmp_path, caplog):
