@@ -16,6 +16,7 @@ from gazewire.starter.ball import FPS, VIDEO_S, VIDEO_SIZE, write_ball
 from gazewire.starter.init import TEMPLATES, Study, render
 from gazewire.starter.screen import USUAL_PIXELS, screen_geometry
 from gazewire.stream.errors import GazewireError
+from gazewire.stream.stage import Screen
 
 REFERENCES = 16  # in each class
 SIGMA_PX, WEBCAM_SIGMA_PX = 20, 50
@@ -45,7 +46,11 @@ def demo(
     if webcam:
         from gazewire.nodes.sources.webcam.source import WebcamSource
 
-        WebcamSource().probe()  # before anything is made
+        try:
+            WebcamSource().probe()  # before anything is made
+        except GazewireError as error:
+            advice = f"`gazewire init {study} --webcam` writes a session with the source's settings"
+            raise GazewireError(f"{error}. {advice}") from error
     Path(folder).mkdir(parents=True, exist_ok=True)
     prefix = f"{study}-{datetime.datetime.now():%Y%m%d-%H%M}-"
     home = Path(tempfile.mkdtemp(prefix=prefix, dir=folder))
@@ -90,7 +95,13 @@ def _make_video_study(home: Path, sigma_px: float) -> None:
             np.savetxt(home / file, gaze, "%.4f", ",", header="time,x,y", comments="")
             manifest.append(f"{file},{Path(file).stem},{behaviour},ball")
     (home / "manifest.csv").write_text("\n".join(manifest) + "\n", encoding="utf-8")
-    train(home / "manifest.csv", home / "ball.model", fps=FPS, sigma=sigma_px)
+    train(
+        home / "manifest.csv",
+        home / "ball.model",
+        fps=FPS,
+        sigma=sigma_px,
+        screen=Screen(VIDEO_SIZE),
+    )
 
 
 def _make_reading_study(home: Path, pixels: tuple[int, int]) -> None:

@@ -29,5 +29,7 @@ def test_init_goes_on_to_calibrate_and_run_with_something_to_show(study, tmp_pat
 def test_a_demo_without_a_camera_makes_nothing(tmp_path, monkeypatch):
     sitting.Camera(monkeypatch, None)
     monkeypatch.chdir(tmp_path)
-    assert "gives no picture" in invoke("demo", "--webcam").stderr
+    said = invoke("demo", "--webcam").stderr
+    assert "gives no picture" in said
+    assert "gazewire init video --webcam" in said
     assert not list(tmp_path.iterdir())
