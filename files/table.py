@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gazewire.files.table_cells import LINE, OpenQuote, split_cells
 from gazewire.files.table_header import SPACES, Header, column_key, find_header
-from gazewire.files.table_numbers import BadCell, to_numbers
+from gazewire.files.table_numbers import BadCell, Notation, to_numbers
 from gazewire.files.table_text import MOST_LINE_BYTES, TextFile, count_lines
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.rows import Floats
@@ -26,10 +26,10 @@ _TOTAL = re.compile(rb"(?i)\b(total|sum)\b")
 class Table:
     """The wanted columns, kept as text until they are asked for as numbers."""
 
-    def __init__(self, path: Path, frame: "pl.DataFrame", separator: str) -> None:
+    def __init__(self, path: Path, frame: "pl.DataFrame", notation: Notation) -> None:
         self.path = path
         self._frame = frame
-        self._separator = separator
+        self._notation = notation
 
     def __len__(self) -> int:
         return self._frame.height
@@ -53,7 +53,7 @@ class Table:
         """Finite numbers. With `missing_ok`, cells such as "", NA and nan become NaN."""
         others = (column for column in self._frame if column.name != LINE)
         try:
-            return to_numbers(self.cells(name), others, self._separator, missing_ok)
+            return to_numbers(self.cells(name), others, self._notation, missing_ok)
         except BadCell as bad:
             raise self._refusal(name, bad) from None
 
@@ -89,14 +89,14 @@ class Table:
         frames = self._frame.with_columns(**keys).partition_by(
             *keys, include_key=False, as_dict=True
         )
-        return {key: Table(self.path, frame, self._separator) for key, frame in frames.items()}
+        return {key: Table(self.path, frame, self._notation) for key, frame in frames.items()}
 
     def where(self, keep: "pl.Series") -> "Table":
-        return Table(self.path, self._frame.filter(keep), self._separator)
+        return Table(self.path, self._frame.filter(keep), self._notation)
 
     def with_cells(self, name: str, cells: "pl.Series") -> "Table":
         frame = self._frame.with_columns(cells.alias(column_key(name)))
-        return Table(self.path, frame, self._separator)
+        return Table(self.path, frame, self._notation)
 
 
 def read_table(
@@ -112,7 +112,7 @@ def read_table(
         parts.append(part._frame)
         if (rows := rows + len(part)) > most_rows:
             raise GazewireError(f"{path}: is over the limit of {most_rows:,} rows")
-    return Table(path, pl.concat(parts), header.separator)
+    return Table(path, pl.concat(parts), Notation(header.separator))
 
 
 def read_blocks(
@@ -130,6 +130,7 @@ def read_blocks(
         if key in header.keys:
             places[key] = header.keys.index(key)
     separator = "\t" if header.separator == SPACES else header.separator
+    notation = Notation(separator)
 
     def split(block: bytes, line: int) -> Table:
         lines = range(line, line + count_lines(block))
@@ -137,7 +138,7 @@ def read_blocks(
         last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
         if _TOTAL.search(last_line) and _ends_in_sums(frame):
             frame = frame.head(-1)
-        return Table(file.path, frame, separator)
+        return Table(file.path, frame, notation)
 
     line, unfinished = header.line + 1, b""
     for block in _below(file, header):

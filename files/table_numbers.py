@@ -1,6 +1,7 @@
 """Cells of text as numbers, with decimal commas and thousands marks told apart."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,14 @@ _GROUPED = {
 }
 
 
+@dataclass
+class Notation:
+    """How one file writes numbers, as far as its rows have shown."""
+
+    separator: str
+    decimal_marks: set[str] = field(default_factory=set)
+
+
 class BadCell(Exception):
     def __init__(self, rows: "pl.Series", cause: str) -> None:
         self.row = int(rows.arg_true()[0])
@@ -26,17 +35,17 @@ class BadCell(Exception):
 
 
 def to_numbers(
-    cells: "pl.Series", table: Iterable["pl.Series"], separator: str, missing_ok: bool
+    cells: "pl.Series", table: Iterable["pl.Series"], notation: Notation, missing_ok: bool
 ) -> Floats:
-    """The table's other columns settle a cell such as `1,234`, where this one cannot."""
+    """The table's other columns, or else its earlier rows, settle a cell such as `1,234`."""
     import polars as pl
 
     numbers = cells.cast(pl.Float64, strict=False)
     values: Floats = numbers.to_numpy(writable=True)
-    doubt_points = separator == ";" or _like_thousands(values)
+    doubt_points = notation.separator == ";" or _like_thousands(values)
     if numbers.null_count() > cells.null_count() or doubt_points:
         cells = _tidy(cells)
-        numbers = _with_points(cells, table, doubt_points).cast(pl.Float64, strict=False)
+        numbers = _with_points(cells, table, notation, doubt_points).cast(pl.Float64, strict=False)
         wrong = numbers.is_null() & ~cells.fill_null("").str.to_lowercase().is_in(_MISSING)
         if wrong.any():
             raise BadCell(wrong, "not a number")
@@ -62,9 +71,10 @@ def _tidy(cells: "pl.Series") -> "pl.Series":
 
 
 def _with_points(
-    cells: "pl.Series", table: Iterable["pl.Series"], doubt_points: bool
+    cells: "pl.Series", table: Iterable["pl.Series"], notation: Notation, doubt_points: bool
 ) -> "pl.Series":
     marks = _decimal_marks(cells) or set().union(*(_decimal_marks(_tidy(c)) for c in table))
+    marks = notation.decimal_marks = marks or notation.decimal_marks
     if len(marks) != 1:
         unsure = cells.str.contains(_GROUPED[","]) & ~cells.str.contains(".", literal=True)
         if doubt_points and not marks:

@@ -18,7 +18,7 @@ _PATH_SETTINGS = ("path", "model", "profile", "calibration", "video")
 def study_files(folders: Sequence[str | os.PathLike[str]], unread: list[str]) -> list[Path]:
     """Those under `folders`, and those that their session files keep or use elsewhere."""
     seen: set[Path] = set()
-    found = []
+    found: list[Path] = []
     for folder in map(Path, folders):
         if not folder.is_dir():
             raise GazewireError(f"{folder}: is not a folder")

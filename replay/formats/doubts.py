@@ -83,7 +83,7 @@ def warn_of_odd_positions(file: GazeFile, options: ReadOptions) -> None:
                 "many rows are at exactly 0, 0 or -1, -1, and count as gaze there; if the tracker "
                 "means lost gaze by that, empty those cells"
             )
-        elif options.origin == "top-left" and min(np.mean(x < 0), np.mean(y < 0)) > 0.15:
+        elif options.origin == "top-left" and min(np.mean(x < 0), np.mean(y < 0)) > 0.25:
             file.warnings.append(
                 "much of the gaze is left of and above the screen; if 0, 0 is the screen's centre, "
                 "as in PsychoPy, pass --origin centre"

@@ -423,3 +423,10 @@ def test_jspsych_takes_people_and_stimuli_from_the_named_properties(read):
         assert [(t.viewer, t.trials[0].stimulus) for t in tracks] == [("7", "a"), ("8", "a")]
         with pytest.raises(GazewireError, match="'who'"):
             read(saved, participant_column="who")
+
+
+@pytest.mark.parametrize("mark", ",.")
+def test_the_decimal_mark_of_early_rows_holds_for_later_ones(read, monkeypatch, mark):
+    monkeypatch.setattr(table_text, "BLOCK_BYTES", 200)
+    rows = [f"{n / 8:.3f};100;200".replace(".", mark) for n in range(80)]
+    assert read("\n".join(["time;x;y", *rows])).tracks[0].time[-1] == 9.875
