@@ -49,6 +49,7 @@ class Context:
     network: Literal["local", "lab"] = "local"
     recording: Path | None = None
     plan_json: str = ""  # the session with its defaults resolved
+    restarted: bool = False  # after a crash; known before `open`
     heard_from_s: float = -math.inf  # after a restart, what is older than this is history
     marker_streams: Sequence[str] = ()  # that sinks of this session send
     playback: Playback | None = None  # set when a recording is being replayed

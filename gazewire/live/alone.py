@@ -62,7 +62,7 @@ def run_alone(
         if server:
             server.allowed = share.addresses_of_absent
         try:
-            runner.open()
+            runner.open(restarted=era is not None)
             if share.connect(era, so_far):
                 fetched.close()
                 share.run()

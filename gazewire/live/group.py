@@ -3,10 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from typing import cast
+from pathlib import Path
 
 from gazewire.live.context import context_for
-from gazewire.session import load_session
 from gazewire.session.wiring import build_part, hosted_nodes
 from gazewire.stream.events import Event, Heartbeat, Item, end_time
 from gazewire.stream.graph import Graph
@@ -35,7 +34,7 @@ class Group:
         self.parts = {name: build_part(plan, name) for name in plan.nodes if name in names}
         self.sources = {n: part for n, part in self.parts.items() if isinstance(part, Source)}
         self.sources |= {
-            name: _with_desk(plan, name, source)
+            name: _with_desk(plan, source)
             for name, source in self.sources.items()
             if "calibration" in source.__struct_fields__
         }
@@ -172,8 +171,8 @@ def _in_small_batches(items: list[Item]) -> Iterator[Item]:
             yield item
 
 
-def _with_desk(plan: Plan, name: str, source: Source) -> Source:
+def _with_desk(plan: Plan, source: Source) -> Source:
     """Lets `gazewire calibrate` reach the source while the session holds its device."""
-    from gazewire.live.calibrate_desk import Desk
+    from gazewire.live.calibrate.desk import Desk
 
-    return cast(Source, Desk(source, load_session(plan.path), name))
+    return Desk(source=source, session_file=Path(plan.path))

@@ -47,13 +47,14 @@ class Runner:
             for name, entry in self.peers.inputs.items()
         }
 
-    def open(self) -> None:
+    def open(self, restarted: bool = False) -> None:
         self._spawn(functools.partial(self.peers.search, self._closed, self.group.changed.set))
         parts: dict[str, Source | Sink] = {**self.group.sources, **self.group.sinks}
         for name, part in parts.items():
             context = self.group.contexts[name]
             context.send = functools.partial(self.group.say, name)
             context.health, context.faults = self._health, self._faults
+            context.restarted = restarted
             part.open(context)
         for reader in self.sources.values():
             reader.offer_viewers()

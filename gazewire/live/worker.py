@@ -55,7 +55,7 @@ class Worker:
             runner.clock.epoch = launch.epoch
         threading.Thread(target=self._obey, args=[runner], daemon=True).start()
         threading.Thread(target=self._pulse, args=[runner], daemon=True).start()
-        runner.open()
+        runner.open(restarted=launch.epoch is not None)
         if launch.epoch is not None:
             runner.catch_up(launch.restarts)
             self.tell(News("ready"))
