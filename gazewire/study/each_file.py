@@ -1,4 +1,4 @@
-"""The same work on many files at once: here, or on the backend of `joblib.parallel_config`."""
+"""The same work on many files: in threads, or on the backend of `joblib.parallel_config`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -6,26 +6,19 @@ from typing import TypeVar
 from gazewire.files.progress import progress
 from gazewire.stream.errors import GazewireError
 
-WORKERS = 4
+THREADS = 4
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def each_file(
-    work: Callable[[T], R], files: Sequence[T], description: str, processes: bool = False
-) -> Iterator[R]:
-    """Results come in order, and the error that is raised is that of the first bad file.
-
-    `processes` take a second to start, but unlike threads also run Python code side by side.
-    """
+def each_file(work: Callable[[T], R], files: Sequence[T], description: str) -> Iterator[R]:
+    """Results come in order, and the error that is raised is that of the first bad file."""
     if len(files) < 2:
         yield from map(work, files)
         return
     import joblib
 
-    workers = min(WORKERS, len(files), joblib.cpu_count()) if processes else WORKERS
-    kind = "processes" if processes else "threads"
-    parallel = joblib.Parallel(workers, prefer=kind, return_as="generator")
+    parallel = joblib.Parallel(THREADS, prefer="threads", return_as="generator")
     faults: list[GazewireError] = []
     jobs = (joblib.delayed(_attempt)(work, file) for file in files if not faults)
     for outcome in progress(parallel(jobs), description, len(files)):

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +18,6 @@ from gazewire.study.export_rows import FileRows
 from gazewire.study.export_tables import Tables
 
 BATCH_BYTES = 2**19  # small files go to a worker together
-LEAST_BYTES_FOR_PROCESSES = 64 * 2**20
 _TABLE = r"samples|trials|events|frames|results|words|summaries|result_\w+|[\w-]+_rows"
 _HEADER = re.compile(rb"file,viewer,(participant,trial,stimulus|time,event,text)[,\n]")
 _log = logging.getLogger("gazewire")
@@ -122,33 +120,28 @@ def _refuse_clashes(targets: Iterable[Path], inputs: list[Path], overwrite: bool
 def _write_tables(
     paths: list[Path], folder: Path, options: ReadOptions, screen: Screen | None
 ) -> dict[str, Path]:
-    fill = functools.partial(_fill_tables, Path.cwd(), folder, options, screen)
-    large = sum(map(_size, paths)) >= LEAST_BYTES_FOR_PROCESSES
+    fill = functools.partial(_fill_tables, folder, options, screen)
     tables = Tables(folder)
-    for filled, warnings in each_file(fill, list(_batches(paths)), "Exporting", processes=large):
+    for filled, warnings in each_file(fill, list(_batches(paths)), "Exporting"):
         tables.extend(filled)
         for warning in warnings:
             _log.warning("%s", warning)
     return tables.write()
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.is_file() else 0  # its reader says what is wrong
-
-
 def _batches(paths: list[Path]) -> Iterator[list[Path]]:
     batch, size = [], 0
     for path in paths:
         batch.append(path)
-        if (size := size + _size(path)) >= BATCH_BYTES or path is paths[-1]:
+        size += path.stat().st_size if path.is_file() else 0  # its reader says what is wrong
+        if size >= BATCH_BYTES or path is paths[-1]:
             yield batch
             batch, size = [], 0
 
 
 def _fill_tables(
-    here: Path, folder: Path, options: ReadOptions, screen: Screen | None, paths: list[Path]
+    folder: Path, options: ReadOptions, screen: Screen | None, paths: list[Path]
 ) -> tuple[Tables, list[str]]:
-    os.chdir(here)  # joblib keeps its processes, which may have begun in another folder
     tables, warnings = Tables(Path(tempfile.mkdtemp(dir=folder))), []
     for path in paths:
         rows = FileRows(tables, path, options.participant)

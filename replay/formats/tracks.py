@@ -25,7 +25,8 @@ LEAST_RESTART_S = 0.1
 
 def is_lost(position: Floats) -> NDArray[np.bool_]:
     """Not a number, absurd, or one of the two that EyeLink's libraries give for missing data."""
-    return np.logical_or(~((position < 1e8) & (position > -1e8)), position == -32768)
+    real: NDArray[np.bool_] = (position < 1e8) & (position > -1e8) & (position != -32768)
+    return ~real
 
 
 def ordered_track(

@@ -174,17 +174,14 @@ def test_bids_asks_for_the_geometry_that_a_file_lacks(tmp_path):
     assert (done.stderr, sidecar["StimulusPresentation"]["ScreenDistance"]) == ("", 0.65)
 
 
-@pytest.mark.parametrize("least_bytes_for_processes", [0, 2**30])
 def test_a_folder_of_recordings_is_exported_side_by_side_and_in_order(
-    recording, tmp_path, monkeypatch, least_bytes_for_processes
+    recording, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     for name in "abc":
         shutil.copy(recording, f"{name}.xdf")
     alone = {path.name: path.read_bytes() for path in export(".", "alone")}
-    module = sys.modules[export.__module__]
-    monkeypatch.setattr(module, "BATCH_BYTES", 1)
-    monkeypatch.setattr(module, "LEAST_BYTES_FOR_PROCESSES", least_bytes_for_processes)
+    monkeypatch.setattr(sys.modules[export.__module__], "BATCH_BYTES", 1)
     assert invoke("export", ".", "-o", "together").stderr.count("unplugged") == 4
     assert {path.name: path.read_bytes() for path in tmp_path.glob("together/*")} == alone
     assert len(table(tmp_path / "together/samples.csv")) == 4 * 500
