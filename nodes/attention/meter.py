@@ -1,5 +1,6 @@
 """Turns one trial's gaze into time on words."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gazewire.nodes.attention.viewport import Viewport
 from gazewire.nodes.attention.visit import Visit
 from gazewire.nodes.fixations.detector import Detector, Fixation
 from gazewire.nodes.fixations.pace import Pace, columns_of, place
+from gazewire.nodes.frame_counter import ROUNDING_S
 from gazewire.stream.node import Node
 from gazewire.stream.rows import Floats, Rows
 
@@ -32,6 +34,7 @@ class Meter:
         self.visit = visit
         self.viewport = Viewport(node.stage.clip(node.trial.stimulus))
         self.coverage = Coverage(node.trial)
+        self._onset_s = node.trial.stamp  # a file may begin before the stimulus does
         self._has_gaze = False
         self._unpaid: list[tuple[float, float, float, float]] = []
 
@@ -42,7 +45,14 @@ class Meter:
                     self._add_fixation(row[-1], row[3], row[2], *self.viewport.to_page(*place(row)))
             return
         self._has_gaze = True
-        for part in self._pace.parts(rows.data):
+        data = rows.data
+        if data.item(0, -1) < self._onset_s:
+            early = data[:, -1] < self._onset_s - ROUNDING_S
+            for row in data[early].tolist():  # a sample is taken as a fixation that is over at once
+                duration = row[2] if row[2] >= 0 else 0.0
+                self._add_fixation(row[-1], row[-1], duration, *self.viewport.to_page(*place(row)))
+            data = data[~early]
+        for part in self._pace.parts(data):
             if not isinstance(part, list):
                 self._add_samples(part)
             elif part[2] >= 0:
@@ -121,6 +131,11 @@ class Meter:
 
     def _add_fixation(self, time: float, onset: float, duration: float, x: float, y: float) -> None:
         visit = self.visit
+        if (early_s := self._onset_s - onset) > ROUNDING_S:
+            onset, duration = self._onset_s, duration - early_s
+            if duration < ROUNDING_S:
+                visit.remember(time, math.nan, math.nan, 0.0)
+                return
         duration = min(duration, LONGEST_FIXATION_S)
         ns = float(round(duration * NS))
         self.coverage.span(onset, onset + duration)

@@ -56,6 +56,26 @@ def test_a_warning_names_its_trial_and_goes_when_that_is_left_out(files):
     assert not invoke(*command, "--stimulus", "a").stderr
 
 
+def test_samples_before_the_stimulus_are_no_reading(files):
+    rows = "".join(
+        f"{n / 100},{50 if n >= 0 else 150},{25 if n >= 0 else 75}\n" for n in range(-50, 50)
+    )
+    result = invoke_json("attention", *files(gaze=f"time,x,y\n{rows}"), "--kernel", "box")
+    assert [word["seconds"] for word in result["words"]] == pytest.approx([0.5, 0, 0, 0])
+    assert (result["lines"], result["coverage"]) == ([-1] * 50 + [0] * 50, pytest.approx(1))
+    assert not result["words"][0]["skipped"]
+
+
+@pytest.mark.parametrize("drift", ["live", "final"])
+def test_a_fixation_counts_from_the_onset_of_the_stimulus(files, drift):
+    gaze = "time,x,y,duration\n5,150,75,0.5\n5.75,50,25,0.5\n6.25,150,25,0.5\n"
+    options = ("--kernel", "box", "--onset", 6, "--drift", drift)
+    result = invoke_json("attention", *files(gaze=gaze), *options)
+    assert [word["seconds"] for word in result["words"]] == [0.25, 0.5, 0, 0]
+    assert [word["first_pass_s"] for word in result["words"]] == [0.25, 0.5, None, None]
+    assert (result["lines"], result["coverage"]) == ([-1, 0, 0], 1)
+
+
 def test_a_layout_saved_by_a_spreadsheet(files):
     saved = "\ufeffPage 1\r\nWord;Left;Top;Right;Bottom;Sentence\r\nété;0,5;0;100;50;3\r\n;;;;;\r\n"
     layout = Layout.read(files(saved)[2])
