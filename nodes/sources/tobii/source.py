@@ -10,7 +10,7 @@ import numpy as np
 from gazewire.nodes.sources.calibration import Calibration
 from gazewire.nodes.sources.tobii.calibrator import TobiiCalibrator, apply_calibration
 from gazewire.nodes.sources.tobii.samples import SCHEMA, SIDES, Eye, clock_offset_s, to_rows
-from gazewire.nodes.sources.tobii.sdk import connect, doing
+from gazewire.nodes.sources.tobii.sdk import Connection, connect, doing
 from gazewire.stream.calibration import Calibrator
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Item, Notice
@@ -43,7 +43,7 @@ class TobiiSource(Source):
 
     def probe(self) -> str:
         """Reach the tracker and change nothing, or raise GazewireError saying what to do."""
-        return f"{connect(self.serial, self.address, self.search_s).device} answers"
+        return f"{self._find().device} answers"
 
     def schema(self) -> Schema:
         return SCHEMA
@@ -58,14 +58,8 @@ class TobiiSource(Source):
         self.screen = _screen(context.stage)
         self._clock, self._viewer = context.clock, context.name
         self._intake = Intake(context.name, self.screen, SCHEMA, self.patience_s)
-        self.connection = connect(self.serial, self.address, self.search_s)
-        stored = self.calibration
-        self.calibration_data = stored.data if stored else b""
-        if stored and stored.data and stored.device != self.connection.device:
-            raise GazewireError(
-                f"{stored.path}: was made with {stored.device}, not {self.connection.device}; "
-                "run `gazewire calibrate` again"
-            )
+        self.connection = self._find()
+        self.calibration_data = self.calibration.data if self.calibration else b""
         self._set_up()
         self.lost = self._was_away = False
         self._offset_s = self._heard_at = self._tended_at = self._tried_at = -math.inf
@@ -104,16 +98,26 @@ class TobiiSource(Source):
         known = [float(mm) for mm in self._newest[_DISTANCES] if math.isfinite(mm)]
         return sum(known) / len(known) if known else None
 
+    def _find(self) -> Connection:
+        """The tracker, if the settings suit it. Nothing on it is changed."""
+        found, stored = connect(self.serial, self.address, self.search_s), self.calibration
+        if stored and stored.data and stored.device != found.device:
+            raise GazewireError(
+                f"{stored.path}: was made with {stored.device}, not {found.device}; "
+                "run `gazewire calibrate` again"
+            )
+        with doing("tell its rates"):
+            rates = sorted({found.tracker.frequency, *found.tracker.supported_frequencies})
+        if self.rate_hz is not None and self.rate_hz not in rates:
+            listed = ", ".join(f"{rate:g}" for rate in rates)
+            raise GazewireError(f"rate_hz = {self.rate_hz:g}: {found.device} runs at {listed} Hz")
+        return found
+
     def _set_up(self) -> None:
         """Also after unplugging, which may have made the tracker forget its settings."""
         tracker = self.connection.tracker
         with doing("start"):
             if self.rate_hz is not None and self.rate_hz != tracker.frequency:
-                if self.rate_hz not in (rates := tracker.supported_frequencies):
-                    raise GazewireError(
-                        f"rate_hz = {self.rate_hz:g}: {self.connection.device} runs at "
-                        f"{', '.join(f'{rate:g}' for rate in rates)} Hz"
-                    )
                 tracker.frequency = self.rate_hz
             if self.calibration_data:
                 apply_calibration(self.connection, self.calibration_data)

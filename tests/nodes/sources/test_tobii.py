@@ -127,6 +127,12 @@ def test_refusals_name_the_cause(device, settings, message):
     assert device.calibration == b"factory"
 
 
+@pytest.mark.parametrize("settings", [{"rate_hz": 250}, {"calibration": stored(device="Nano 7")}])
+def test_a_probe_refuses_what_a_session_would(device, settings):
+    with pytest.raises(GazewireError, match="TPSP1-01"):
+        TobiiSource(**settings).probe()
+
+
 def test_a_missing_package_names_the_extra(monkeypatch):
     for name in ("TittaPy_v1", "TittaPy_v2"):
         monkeypatch.setitem(sys.modules, name, None)
