@@ -45,15 +45,15 @@ HEADERS = {
 class WebServer:
     """Add routes to `app`, then `start`. `pages/NAME.html` is served as /NAME, index.html as /.
 
-    `clock` is what pages measure against. With `lab`, other machines may connect, and everyone
-    needs the token that `private_url` carries.
+    `clock` is what pages measure against. With a `token`, other machines may connect, and everyone
+    needs it; `private_url` carries it.
     """
 
     def __init__(
-        self, pages: Path, clock: Callable[[], float], port: int = 0, lab: bool = False
+        self, pages: Path, clock: Callable[[], float], port: int = 0, token: str = ""
     ) -> None:
         self.port, self._clock = port, clock
-        self._token = secrets.token_urlsafe(18) if lab else None
+        self._token = token
         self.connections: set[web.WebSocketResponse] = set()
         self.app = web.Application(middlewares=[self._guard])
         self.app.on_response_prepare.append(_add_headers)
@@ -90,7 +90,8 @@ class WebServer:
                 "or 0 for any free one"
             ) from error
         self.port = listener.getsockname()[1]
-        self.loop = asyncio.new_event_loop()
+        # Windows' default loop stops listening if one connection is reset before it is accepted.
+        self.loop = asyncio.SelectorEventLoop()
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=CLOSING_S)
         self._thread = threading.Thread(target=self.loop.run_forever, name="web", daemon=True)
         self._thread.start()
@@ -144,7 +145,7 @@ class WebServer:
         if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
         cookie = f"gazewire-{self.port}"
-        if self._token is None or self._is_token(request.cookies.get(cookie, "")):
+        if not self._token or self._is_token(request.cookies.get(cookie, "")):
             return await handler(request)
         if not self._is_token(request.query.get("token", "")):
             raise web.HTTPForbidden(text="Open the link with the token that gazewire printed.")
@@ -154,14 +155,14 @@ class WebServer:
         return response
 
     def _is_token(self, offered: str) -> bool:
-        return offered.isascii() and secrets.compare_digest(offered, self._token or "")
+        return offered.isascii() and secrets.compare_digest(offered, self._token)
 
     def _is_own(self, host: str) -> bool:
         """Any port will do, since an SSH tunnel changes it."""
         name = host if host.endswith("]") else host.rsplit(":", 1)[0]
         if name in ("127.0.0.1", "localhost", "[::1]"):
             return True
-        if self._token is None:
+        if not self._token:
             return False
         try:
             ipaddress.ip_address(name.strip("[]"))  # no other site can stand behind a number

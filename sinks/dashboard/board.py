@@ -5,9 +5,10 @@ import threading
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gazewire.sinks.dashboard.findings import Reading, Scores, Trial
+from gazewire.stream.calibration import DOTS
 from gazewire.stream.events import (
     Gap,
     Heartbeat,
@@ -19,12 +20,14 @@ from gazewire.stream.events import (
     Start,
     Stop,
 )
+from gazewire.stream.plan import Plan
 from gazewire.stream.rows import CLOCK, GAZE, Rows
 from gazewire.stream.world import Context
 
 MOST_LOG_ENTRIES = 200
 MOST_LOG_LETTERS = 2000
 LATENCY_BATCHES = 60
+_NAMING = "participant "  # how the clock tells of that marker
 
 
 class Entry(NamedTuple):
@@ -54,31 +57,40 @@ class Viewer:
 
 
 class Board:
-    """Hold `lock` to use it. Of several nodes that give one kind of result, the first is drawn."""
+    """Hold `lock` to read it. Of several nodes that give one kind of result, the first is drawn."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.lock = threading.Lock()
         self.changes = 0
-        self.ended = False
+        self.ticking = self.ended = False
         self.inputs = {name: context.wires[name] for name in context.wires[context.name].inputs}
         self.drawn = {wire.schema.kind: name for name, wire in reversed(self.inputs.items())}
+        self.mice = [name for name, wire in context.wires.items() if wire.kind == "mouse"]
+        self._trackers = [name for name in _trackers(context) if name in self.inputs]
         self.clear()
 
     def clear(self) -> None:
         self.viewers = {name: Viewer(name) for name in self.mice}
+        self.viewers |= {name: Viewer() for name in self._trackers}
+        self.named: dict[str, str] = {}  # who sits where, from the next trial on
         self.log: deque[Entry] = deque(maxlen=MOST_LOG_ENTRIES)
         self.errors: dict[str, Notice] = {}  # each node's latest, until it has better news
         self.counts: Counter[str] = Counter()
         self._down: set[str] = set()
         self._trials = {"": Trial()}
 
-    @property
-    def mice(self) -> list[str]:
-        return [name for name, wire in self.context.wires.items() if wire.kind == "mouse"]
-
     def trial(self, viewer: str) -> Trial:
         return self._trials.get(viewer) or self._trials[""]
+
+    def present(self) -> list[str]:
+        """The viewers who have come, and not left."""
+        with self.lock:
+            return [
+                name
+                for name, viewer in self.viewers.items()
+                if not viewer.left and (viewer.source or name not in self._trackers)
+            ]
 
     def write(self, node: str, items: Sequence[Item]) -> None:
         wire = self.context.wires.get(node)
@@ -91,31 +103,48 @@ class Board:
                     continue
                 self.counts[node] += len(item) if isinstance(item, Rows) else 1
                 if isinstance(item, Notice):
-                    self.notice(node, item)
+                    self._notice(node, item)
+                    if (
+                        kind == CLOCK.kind
+                        and item.level == "info"
+                        and item.text.startswith(_NAMING)
+                    ):
+                        self.named[item.viewer] = item.text.removeprefix(_NAMING)
                 elif kind in (GAZE.kind, CLOCK.kind):
                     self._from_source(node, item, now_s)
                 elif item.viewer:
                     self._from_node(kind if self.drawn.get(kind) == node else "", item)
 
-    def notice(self, node: str, notice: Notice) -> None:
+    def say(self, level: Literal["info", "warning", "error"], text: str, viewer: str = "") -> None:
+        """Show a message of the dashboard's own, and record it."""
+        clock = self.context.clock  # which is set only once the session has begun
+        time = clock.now() if self.ticking else clock.began
+        notice = Notice(time=time, viewer=viewer, level=level, text=text)
+        self.context.send(notice)
+        with self.lock:
+            self._notice(self.context.name, notice)
+
+    def tick(self) -> None:
+        """A restart takes its alarm away within seconds, so the log keeps it."""
+        self.ticking, context = True, self.context
+        health, faults, now_s = context.health(), context.faults(), context.clock.now()
+        with self.lock:
+            for node, state in health.items():
+                if state == "down" and node not in self._down:
+                    self._down.add(node)
+                    cause = f": {faults[node]}" if node in faults else "; see the terminal"
+                    self._log(now_s, "error", node, f"is down{cause}")
+                elif state == "up" and node in self._down:
+                    self._down.remove(node)
+                    self._log(now_s, "info", node, "is up again")
+
+    def _notice(self, node: str, notice: Notice) -> None:
         who = notice.viewer or ("" if notice.level == "note" else node)
         self._log(notice.time, notice.level, who, notice.text)
         if notice.level == "error":
             self.errors[node] = notice
         elif notice.level == "info":
             self.errors.pop(node, None)
-
-    def log_health(self) -> None:
-        """A restart takes its alarm away within seconds, so the log keeps it."""
-        health, now_s = self.context.health(), self.context.clock.now()
-        with self.lock:
-            for node, state in health.items():
-                if state == "down" and node not in self._down:
-                    self._down.add(node)
-                    self._log(now_s, "error", node, "is down; see the terminal")
-                elif state == "up" and node in self._down:
-                    self._down.remove(node)
-                    self._log(now_s, "info", node, "is up again")
 
     def _viewer(self, name: str) -> Viewer:
         return self.viewers.get(name) or self.viewers.setdefault(name, Viewer())
@@ -136,8 +165,7 @@ class Board:
             if node != self.drawn.get(CLOCK.kind):
                 self._viewer(item.viewer).left = True
         elif isinstance(item, Gap):
-            # A calibration is marked as a gap, which matters only to a trial under way.
-            if self.trial(item.viewer).running or not item.cause.startswith("calibration dots"):
+            if self.trial(item.viewer).running or not item.cause.startswith(DOTS):
                 self._log(item.time, "warning", item.viewer or node, f"A gap: {item.cause}")
         else:
             if item.viewer not in self._trials:
@@ -173,9 +201,7 @@ class Board:
 
     def _from_node(self, drawn_as: str, item: Item) -> None:
         viewer = self._viewer(item.viewer)
-        if isinstance(item, Report) and item.name == "summary":
-            viewer.summary = item.values
-        elif isinstance(item, Report) and item.name == "verdict":
+        if isinstance(item, Report) and item.name == "verdict":
             self._log(item.time, "info", item.viewer, f"Verdict: {item.values.get('verdict')}")
         if drawn_as == "quality" and isinstance(item, Rows):
             viewer.quality = dict(zip(item.schema.columns, item.data[-1].tolist(), strict=False))
@@ -191,3 +217,20 @@ class Board:
                 viewer.reading = Reading()
             elif viewer.reading:
                 viewer.reading.take(item)
+        elif drawn_as == "summary":
+            if isinstance(item, Start):
+                viewer.summary = None
+            elif isinstance(item, Report) and item.name == "summary":
+                viewer.summary = item.values
+
+
+def _trackers(context: Context) -> list[str]:
+    """The sources whose one viewer has their name, and so is known before the first sample."""
+    if context.playback is not None or not context.plan_json:
+        return []
+    return [
+        name
+        for name, node in Plan.from_json(context.plan_json).nodes.items()
+        if node.kind in ("tobii", "webcam")
+        or (node.kind == "lsl" and not {"*", "?"} & set(node.settings["stream"]))
+    ]

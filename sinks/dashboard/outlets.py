@@ -5,8 +5,11 @@ from typing import Any
 from urllib.parse import quote
 
 from gazewire.stream.lsl.outlets import gaze_outlet, marker_outlet
+from gazewire.stream.world import Context
 
 MOST_HELD = 10_000
+MOST_AHEAD_S = 0.1  # a frame is reported just before it is shown
+_MARKERS = ""  # which no mouse is called
 
 
 class HeldOutlet:
@@ -14,25 +17,43 @@ class HeldOutlet:
 
     def __init__(self, outlet: Any) -> None:
         self._outlet = outlet
-        self._held: deque[tuple[list[Any], float]] = deque(maxlen=MOST_HELD)
+        self.held: deque[tuple[list[Any], float]] = deque(maxlen=MOST_HELD)
 
     def push(self, sample: list[Any], stamp: float) -> None:
-        self._held.append((sample, stamp))
+        self.held.append((sample, stamp))
         self.flush()
 
     def flush(self) -> None:
-        while self._held and self._outlet.have_consumers():
-            self._outlet.push_sample(*self._held.popleft())
+        while self.held and self._outlet.have_consumers():
+            self._outlet.push_sample(*self.held.popleft())
 
 
 class Outlets:
-    def __init__(self, session: str, name: str, mice: list[str]) -> None:
-        self._markers = HeldOutlet(marker_outlet(f"{session}/{name}/markers"))
-        self.mice = {mouse: HeldOutlet(gaze_outlet(f"{session}/{mouse}/pointer")) for mouse in mice}
+    """A replay has none. A stamp is on the LSL clock, and None stands for now."""
 
-    def mark(self, viewer: str, text: str, stamp: float) -> None:
-        self._markers.push([f"@{quote(viewer, safe='')} {text}" if viewer else text], stamp)
+    def __init__(self, context: Context, mice: list[str]) -> None:
+        self._clock, session = context.clock, context.session
+        self._outlets: dict[str, HeldOutlet] = {}
+        if context.playback is None:
+            self._outlets[_MARKERS] = HeldOutlet(marker_outlet(f"{session}/{context.name}/markers"))
+            for mouse in mice:
+                self._outlets[mouse] = HeldOutlet(gaze_outlet(f"{session}/{mouse}/pointer"))
+
+    @property
+    def holds_markers(self) -> bool:
+        return _MARKERS in self._outlets and bool(self._outlets[_MARKERS].held)
+
+    def believed(self, stamp: float | None) -> float:
+        now = self._clock.local_clock()
+        return now if stamp is None else min(stamp, now + MOST_AHEAD_S)
+
+    def mark(self, viewer: str, text: str, stamp: float | None = None) -> None:
+        addressed = f"@{quote(viewer, safe='')} {text}" if viewer else text
+        self._outlets[_MARKERS].push([addressed], self.believed(stamp))
+
+    def point(self, mouse: str, point: list[float], stamp: float) -> None:
+        self._outlets[mouse].push(point, self.believed(stamp))
 
     def flush(self) -> None:
-        for outlet in (self._markers, *self.mice.values()):
+        for outlet in self._outlets.values():
             outlet.flush()

@@ -10,7 +10,9 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from gazewire.sinks.dashboard import messages
-from gazewire.sinks.dashboard.desk import Booth, Desk
+from gazewire.sinks.dashboard.board import Board
+from gazewire.sinks.dashboard.booths import Booth, Booths
+from gazewire.sinks.dashboard.desk import Desk
 from gazewire.sinks.dashboard.view import View
 from gazewire.sinks.web import WebServer
 from gazewire.stream.errors import GazewireError
@@ -29,18 +31,18 @@ class _OneFile(web.FileResponse):
 
 
 class DashboardServer(WebServer):
-    def __init__(self, desk: Desk, port: int, lab: bool) -> None:
-        context = desk.board.context
-        super().__init__(PAGES, context.clock.local_clock, port, lab)
-        self._desk = desk
-        scorer = desk.board.drawn.get("similarity")
+    def __init__(self, board: Board, booths: Booths, desk: Desk, token: str) -> None:
+        context = board.context
+        super().__init__(PAGES, context.clock.local_clock, token=token)
+        self._board, self._booths, self._desk = board, booths, desk
+        scorer = board.drawn.get("similarity")
         self._model = context.wires[scorer].describe() if scorer else {}
         self.app.router.add_get("/link/dashboard", self._dashboard)
         self.app.router.add_get("/link/participant", self._participant)
         self.app.router.add_get(r"/stimulus/{number:[0-9]{1,6}}", self._stimulus)
 
     def _session(self) -> dict[str, Any]:
-        board = self._desk.board
+        board = self._board
         context, stage = board.context, board.context.stage
         stimuli = [stage.first_stimulus, *stage.stimuli, *self._model.get("references", ())]
         scorer = context.wires.get(board.drawn.get("similarity", ""))
@@ -64,13 +66,13 @@ class DashboardServer(WebServer):
         }
 
     async def _stimulus(self, request: web.Request) -> web.StreamResponse:
-        files, number = self._desk.stimuli.files, int(request.match_info["number"])
+        files, number = self._booths.stimuli.files, int(request.match_info["number"])
         if number >= len(files):
             raise web.HTTPNotFound
         return _OneFile(files[number])
 
     async def _dashboard(self, request: web.Request) -> web.StreamResponse:
-        view = View(self._desk, self._session(), self._model)
+        view = View(self._board, self._booths, self._session(), self._model)
         async with self.websocket(request) as link:
             asked = asyncio.Queue[str](1)
             answering = asyncio.create_task(_answer(link, view, asked))
@@ -87,7 +89,7 @@ class DashboardServer(WebServer):
     async def _obey(
         self, link: web.WebSocketResponse, message: messages.Command | messages.Play
     ) -> None:
-        playback = self._desk.board.context.playback
+        playback = self._board.context.playback
         if isinstance(message, messages.Command):
             try:
                 self._desk.command(message)
@@ -107,15 +109,15 @@ class DashboardServer(WebServer):
             booth = Booth(request.query.get("viewer", ""), orders.put_nowait)
             telling = asyncio.create_task(_tell(link, orders))
             try:
-                self._desk.enter(booth)
+                self._booths.enter(booth)
                 async for message in _decoded(link, messages.FromParticipant):
                     try:
-                        self._desk.report(booth, message)
+                        self._booths.report(booth, message)
                     except GazewireError as error:
-                        self._desk.say("warning", str(error), booth.viewer)
+                        self._board.say("warning", str(error), booth.viewer)
             finally:
                 telling.cancel()
-                self._desk.leave(booth)
+                self._booths.leave(booth)
         return link
 
 

@@ -1,5 +1,6 @@
 """The `dashboard` sink."""
 
+import secrets
 import sys
 import threading
 import time
@@ -42,22 +43,30 @@ class Dashboard(Sink):
     def open(self, context: Context) -> None:
         # Every process of a session reads these settings, but only this one needs aiohttp.
         from gazewire.sinks.dashboard.board import Board
+        from gazewire.sinks.dashboard.booths import Booths
         from gazewire.sinks.dashboard.desk import Desk
+        from gazewire.sinks.dashboard.handover import Handover
+        from gazewire.sinks.dashboard.outlets import Outlets
         from gazewire.sinks.dashboard.server import DashboardServer
         from gazewire.sinks.dashboard.stimuli import Stimuli
 
-        self._board = Board(context)
-        self._desk = Desk(self._board, Stimuli(context.stage), self.self_paced)
-        port = USUAL_PORT if self.port is None else self.port
-        self._server = DashboardServer(self._desk, port, self.lab)
+        board = self._board = Board(context)
+        stimuli, self._outlets = Stimuli(context.stage), Outlets(context, board.mice)
+        handover = self._handover = Handover(context)
+        self._booths = Booths(board, stimuli, self._outlets, handover, self.self_paced)
+        desk = Desk(board, self._booths, self._outlets)
+        token = (handover.kept.token or secrets.token_urlsafe(18)) if self.lab else ""
+        self._server = DashboardServer(board, self._booths, desk, token)
         try:
-            self._server.start()
+            self._listen(handover.kept.port)
         except GazewireError:
-            if self.port is not None:
-                raise
-            self._server.port = 0
-            self._server.start()
+            handover.close()
+            raise
+        has_moved = self._server.port != handover.kept.port
+        handover.keep(port=self._server.port, token=token)
         self._announce(context)
+        if self.browser and has_moved:  # or a new tab would cover a participant's page
+            threading.Thread(target=self._open_browser, daemon=True).start()  # it may block
 
     def write(self, node: str, items: Sequence[Item]) -> None:
         self._board.write(node, items)
@@ -67,28 +76,43 @@ class Dashboard(Sink):
             self._board.clear()
 
     def tick(self) -> None:
-        self._server.loop.call_soon_threadsafe(self._desk.tick)
+        self._server.loop.call_soon_threadsafe(self._tick)
 
     def close(self) -> None:
         self._board.ended = True
         if self._server.connections:
             time.sleep(LAST_LOOK_S)
         self._server.stop()
+        self._handover.close()
+
+    def _listen(self, former_port: int | None) -> None:
+        usual = USUAL_PORT if self.port is None else self.port
+        self._server.port = self.port or former_port or usual
+        try:
+            self._server.start()
+        except GazewireError:
+            if self.port:
+                raise
+            self._server.port = 0
+            self._server.start()
+
+    def _tick(self) -> None:
+        self._board.tick()
+        self._outlets.flush()
+        self._booths.tick()
 
     def _announce(self, context: Context) -> None:
         server = self._server
-        self._desk.say("info", f"The dashboard is at {server.url}")
+        self._board.say("info", f"The dashboard is at {server.url}")
         if self.lab:
             print(f"Open it with its token: {server.private_url}", file=sys.stderr, flush=True)
         elif context.playback is None:
             for mouse in self._board.mice:
-                self._desk.say("info", f"Join in with the mouse at {self._page_of(mouse)}")
-            if self.self_paced:
-                self._desk.say("info", f"Take part at {self._page_of(self.self_paced)}")
-        for warning in self._desk.stimuli.warnings:
-            self._desk.say("warning", warning)
-        if self.browser:  # in a thread, because a browser without a window would wait here
-            threading.Thread(target=self._open_browser, daemon=True).start()
+                self._board.say("info", f"Join in with the mouse at {self._page_of(mouse)}")
+            if self.self_paced and self.self_paced not in self._board.mice:
+                self._board.say("info", f"Take part at {self._page_of(self.self_paced)}")
+        for warning in self._booths.stimuli.warnings:
+            self._board.say("warning", warning)
 
     def _page_of(self, viewer: str) -> str:
         token = self._server.token_query.replace("?", "&")

@@ -73,12 +73,17 @@ def _latency_ms(viewer: Viewer) -> float | None:
 
 
 def alarms(
-    board: Board, cards: list[dict[str, Any]], health: Mapping[str, State], now_s: float
+    board: Board,
+    cards: list[dict[str, Any]],
+    health: Mapping[str, State],
+    faults: Mapping[str, str],
+    now_s: float,
 ) -> list[str]:
     """The worst comes first."""
     context, found = board.context, []
     if recording_state(board, health) == "stopped":
-        found.append("Recording has stopped")
+        advice = f": {faults.get(RECORDER)}. Data waits in memory, so mend this before the end"
+        found.append("Recording has stopped" + advice * (RECORDER in faults))
     down = [name for name, state in health.items() if state == "down" and name != RECORDER]
     heard = {viewer.source for viewer in board.viewers.values()}
     unheard = [
@@ -99,6 +104,7 @@ def alarms(
             more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
             found.append(f"{what}: {', '.join(names[:MOST_NAMES])}{more}")
     recent = {node: e for node, e in board.errors.items() if now_s < e.time + ERROR_SHOWN_S}
+    found += [f"{node}: {fault}" for node, fault in faults.items() if node != RECORDER]
     return found + [f"{node}: {error.text}" for node, error in recent.items()]
 
 

@@ -86,9 +86,7 @@ def document_html(file: Path) -> str:
     import nh3
     from markdown_it import MarkdownIt
 
-    if file.stat().st_size > MOST_TEXT_BYTES:
-        raise GazewireError(f"{file}: is over the limit of 1 MiB for a text; split it")
-    text = b"".join(TextFile(file).blocks()).decode()
+    text = TextFile(file).read(MOST_TEXT_BYTES, "1 MiB for a text; split it").decode()
     if file.suffix.lower() in MARKDOWN:
         text = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
     elif file.suffix.lower() not in HTML:

@@ -14,7 +14,7 @@ import numpy as np
 
 from gazewire.sinks.dashboard import status
 from gazewire.sinks.dashboard.board import Board, Viewer
-from gazewire.sinks.dashboard.desk import Desk
+from gazewire.sinks.dashboard.booths import Booths
 from gazewire.stream.world import State
 
 DETAIL_EVERY_S, FIGURES_EVERY_S = 0.1, 0.2  # gaze goes with every update
@@ -23,9 +23,10 @@ DETAIL_EVERY_S, FIGURES_EVERY_S = 0.1, 0.2  # gaze goes with every update
 class View:
     """`model` is the similarity node's description, and `session` what never changes."""
 
-    def __init__(self, desk: Desk, session: dict[str, Any], model: dict[str, Any]) -> None:
-        self._desk, self._session, self._model = desk, session, model
-        self._board: Board = desk.board
+    def __init__(
+        self, board: Board, booths: Booths, session: dict[str, Any], model: dict[str, Any]
+    ) -> None:
+        self._board, self._booths, self._session, self._model = board, booths, session, model
         self._held: dict[str, Any] = {}
         self._changes, self._focus = -1, ""
         self._detail_at = self._figures_at = -math.inf
@@ -36,7 +37,8 @@ class View:
     def update(self, focus: str) -> bytes:
         board = self._board
         detail_due = self._detail_due(focus)
-        health, now_s = board.context.health(), board.context.clock.now()
+        context = board.context
+        health, faults, now_s = context.health(), context.faults(), context.clock.now()
         with board.lock:
             self._changes, self._focus = board.changes, focus
             if focus not in board.viewers:  # the first who has gaze to show
@@ -51,7 +53,7 @@ class View:
                 sections |= self._detail(focus)
             if at_once or self._detail_at >= self._figures_at + FIGURES_EVERY_S:
                 self._figures_at = self._detail_at
-                sections |= self._figures(health, now_s)
+                sections |= self._figures(health, faults, now_s)
         news = {
             key: value
             for key, value in sections.items()
@@ -86,7 +88,7 @@ class View:
             index, since_s = trial.frame.index, trial.frame.stamp
         counting = trial.running and not trial.paused and not (trial.frame and trial.frame.held)
         elapsed_s = max((viewer.sampled_s or 0) - since_s, 0) * counting
-        return index + int(elapsed_s * self._desk.stimuli[trial.start.stimulus].fps)
+        return index + int(elapsed_s * self._booths.stimuli[trial.start.stimulus].fps)
 
     def _heat(self, focus: str, frame: int | None) -> dict[str, Any] | None:
         """Each reference viewer's x, y and class in this frame."""
@@ -99,10 +101,12 @@ class View:
         table = np.column_stack((references["points"][row], references["class_index"]))
         return {"sigma_px": references["sigma_px"], "points": table.astype("<f4").tobytes()}
 
-    def _figures(self, health: Mapping[str, State], now_s: float) -> dict[str, Any]:
+    def _figures(
+        self, health: Mapping[str, State], faults: Mapping[str, str], now_s: float
+    ) -> dict[str, Any]:
         board, playback = self._board, self._board.context.playback
         cards = [status.card(board, name, now_s) for name in board.viewers]
-        alarms = status.alarms(board, cards, health, now_s) + self._desk.alarms()
+        alarms = status.alarms(board, cards, health, faults, now_s) + self._booths.alarms()
         return {
             "session": self._session,
             "now_s": now_s,
@@ -113,8 +117,8 @@ class View:
             "health": dict(health),
             "counts": dict(board.counts),
             "log": list(board.log),
-            "pages": self._desk.pages(),
-            "named": dict(self._desk.named),
+            "pages": self._booths.problems(),
+            "named": dict(board.named),
             "running": board.trial("").running or any(each["running"] for each in cards),
             "replay": playback
             and {"paused": playback.paused, "speed": playback.speed, "span_s": playback.span_s},
@@ -122,14 +126,17 @@ class View:
 
     def _detail(self, focus: str) -> dict[str, Any]:
         viewer, trial = self._board.viewers.get(focus, Viewer()), self._board.trial(focus)
-        exhibit = trial.start and self._desk.stimuli[trial.start.stimulus]
-        reading = viewer.reading
+        exhibit = trial.start and self._booths.stimuli[trial.start.stimulus]
+        reading, summary = viewer.reading, viewer.summary
+        layout = reading and reading.layout
         return {
             "focus": focus,
             "exhibit": exhibit and msgspec.structs.replace(exhibit, html=""),
             "trace": viewer.scores and viewer.scores.trace(),
             "verdict": viewer.scores and viewer.scores.verdict,
-            "layout": reading.layout if reading else trial.page,
+            "layout": layout if reading else trial.page,
             "seconds": reading and reading.seconds(),
-            "summary": viewer.summary if reading and reading.layout else None,
+            "summary": summary
+            if summary and layout and summary["page"] == layout["name"]
+            else None,
         }

@@ -35,7 +35,6 @@ def device(monkeypatch, tmp_path):
 def visit(device, tmp_path, name, open_page, monkeypatch):  # noqa: F811
     """Opens the page, and returns it with the future outcome."""
     monkeypatch.setattr(page_module, "RELOAD_S", 0.1)
-    expect.set_options(timeout=30_000)
     pages = []
 
     def start(off=0.0, display=None, **options):

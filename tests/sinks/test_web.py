@@ -64,7 +64,7 @@ def test_serves_only_its_own_files(serve, path):
 
 
 def test_the_lab_needs_the_token(serve):
-    server = serve(lab=True)
+    server = serve(token="s3cret")
     assert "token" not in server.url
     for path in ("/", "/clock", "/?token=", "/?token=wrong", "/?token=%C3%A9"):
         assert get(server, path).status == 403

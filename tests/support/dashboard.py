@@ -61,11 +61,12 @@ class Rig:
             wiring[name] = (node, kinds)
             wires[name] = Wire(type(node).__name__.lower(), node.schema(), (*kinds,), node.describe)
         wires |= {sink: Wire(sink, Schema(""), (*wires,)) for sink in ("recorder", "dashboard")}
-        self.health = dict.fromkeys(wires, "up")
+        self.health, self.faults = dict.fromkeys(wires, "up"), {}
         self.clock = StillClock(pylsl.local_clock)
         self.notices, self._joined = [], set()
         self.sink = Dashboard(**{"port": 0} | (settings or {}))
-        known = {"send": self.notices.append, "health": self.health.copy} | context
+        known = {"send": self.notices.append, "health": self.health.copy}
+        known |= {"faults": self.faults.copy} | context
         self.sink.open(Context(session, "dashboard", stage, self.clock, wires, **known))
         self.url = self.sink.url
         self._graph = Graph(stage, wiring, self.sink.write)
@@ -107,8 +108,9 @@ class Markers:
 
 @contextmanager
 def serving(path, command="run"):
-    """A session or a replay until the block ends. Gives `url`, and afterwards `outcome`."""
+    """A session or a replay until the block ends. Gives `url` and `live`, and then `outcome`."""
     with Live(*command.split(), path, wait=False) as live:
         session = SimpleNamespace(url=live.says("The dashboard is at", timeout=60).split()[-1])
+        session.live = live
         yield session
         session.outcome = live.stop()

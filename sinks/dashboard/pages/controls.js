@@ -81,7 +81,7 @@ function drawTrials(state, changed) {
     const card = state.cards.find((each) => each.name === state.focus);
     update(name, {
       value: state.named[state.focus] ?? state.named[""] ?? card?.participant ?? "",
-      placeholder: state.focus ? `ID at ${state.focus}` : "ID",
+      placeholder: state.focus ? `at ${state.focus}` : "ID",
     });
   }
   const running = forOne() ? addressed(state).some((card) => card.running) : state.running;

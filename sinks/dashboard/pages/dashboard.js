@@ -51,8 +51,11 @@ const link = new Link("/link/dashboard", {
     const later = () => {
       clearTimeout(timer);
       cancelAnimationFrame(frame);
-      draw();
-      link.send("next", { focus: wanted });
+      try {
+        draw();
+      } finally {
+        link.send("next", { focus: wanted }); // a part that cannot be drawn must not end the alarms
+      }
     };
     const [timer, frame] = [setTimeout(later, HIDDEN_EVERY_MS), requestAnimationFrame(later)];
   },

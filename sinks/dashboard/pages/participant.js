@@ -19,12 +19,10 @@ let finished = false;
 let failure = "";
 let pointer = [null, null];
 let sampling = false;
-let interruptedIn = null; // the epoch of the run in which a trial was cut off
 
 const link = new Link(`/link/participant?viewer=${encodeURIComponent(viewer)}`, {
   onMessage: (message) => orders[message.type](message),
   onClose() {
-    if (trial) interruptedIn = seat.epoch;
     seat = null;
     endTrial();
     say("The session is not running", "This page will join it again as soon as it can.");
@@ -35,10 +33,6 @@ const orders = {
   welcome(message) {
     seat = message;
     sampling = false;
-    if (interruptedIn === seat.epoch) {
-      link.send("failure", { text: "A page lost its connection in mid-trial." });
-    }
-    interruptedIn = null;
     document.body.classList.toggle("mouse", seat.mouse);
     byId("seat").textContent = `${seat.session} · ${viewer || "all viewers"}`;
     refresh();
@@ -107,9 +101,11 @@ function refresh() {
     byId("cover").hidden = true;
   } else {
     const ask = (stimulus) => button(`Show ${stimulus}`, () => link.send("ask", { stimulus }));
-    const text = seat.choices.length
-      ? "Choose what to look at, or wait for the experimenter."
-      : "Please wait for the experimenter.";
+    const result = finished ? "Your result is on the dashboard. " : "";
+    const own = seat.choices.length
+      ? `${result}Choose what to look at, or wait for the experimenter.`
+      : "There is nothing to show here: no stimulus of this session has a `file` that can be read.";
+    const text = seat.self_paced ? own : "Please wait for the experimenter.";
     say(finished ? "Thank you" : "Ready", text, failure, ...seat.choices.map(ask));
   }
 }

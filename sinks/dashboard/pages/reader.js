@@ -1,10 +1,11 @@
 // Shows a text, and reports each word's box, every scroll and every reflow.
 
 import { screenScale } from "/shared/screen.js";
-import { element } from "./dom.js";
+import { element, position } from "./dom.js";
 import { stillControls } from "./player.js";
 
 const REFLOW_EVERY_MS = 100; // while a window is being dragged to a new size
+const START_MARK_MS = 1000;
 const INLINE = new Set("B STRONG I EM U S SUB SUP CODE SMALL MARK".split(" "));
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}]/u;
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -53,12 +54,25 @@ function findWords(article) {
   return words;
 }
 
+/** Leads the eyes to the first word. From anywhere else, all words above would count as skipped. */
+async function showStartMark(parent, reader, firstWord) {
+  parent.append(reader); // to be measured, and gone again before it is painted
+  const { left, top, width, height } = firstWord.getBoundingClientRect();
+  const cross = element("div.start-mark", "+");
+  position(cross, [left, top, width, height]);
+  const blank = element("div.reader", cross);
+  reader.replaceWith(blank);
+  await new Promise((resolve) => setTimeout(resolve, START_MARK_MS));
+  await new Promise(requestAnimationFrame);
+  blank.remove();
+}
+
 export async function showText(exhibit, { parent, screen, signal, send, mark, finish }) {
   const article = element("article", { innerHTML: exhibit.html }); // cleaned by the server
   const words = findWords(article);
   const done = element("button.primary", { onclick: finish }, "I have finished reading");
   const reader = element("div.reader", { tabIndex: 0 }, article, done);
-  await new Promise(requestAnimationFrame);
+  await showStartMark(parent, reader, words[0].spans[0]);
   if (signal.aborted) return null;
   parent.append(reader);
   reader.focus();

@@ -14,6 +14,11 @@ from gazewire.testing import STAGE
 from support import wait_for
 from support.dashboard import Markers
 
+WATCH_THE_MARK = """new MutationObserver(() => {
+  const box = document.querySelector(".start-mark")?.getBoundingClientRect();
+  if (box) window.marked = { x: box.x, y: box.y, width: box.width, height: box.height };
+}).observe(document.getElementById("show"), { childList: true })"""
+
 
 @pytest.fixture
 def seat(rig, open_page, name):
@@ -37,6 +42,7 @@ def picture(tmp_path):
 
 def start(rig):
     expect(rig.page.locator("#title")).to_have_text("Ready")
+    wait_for(lambda: list(rig.sink._booths.problems().values()) == [""], "the page to say so")
     rig.dashboard.get_by_role("button", name="Start").click()
 
 
@@ -94,6 +100,16 @@ def test_words_and_sentences_follow_the_documents_structure(seat, tmp_path):
     assert page["words"] == [*words, "今日", "は", "晴れ。"]
     assert page["sentences"][:6] == [0, 0, 1, 1, 1, 1]
     expect(rig.page.locator("article")).to_contain_text("<script>ran=1</script>")
+
+
+def test_a_text_follows_a_mark_where_its_first_word_will_be(seat, tmp_path):
+    (tmp_path / "a.txt").write_text("First words", encoding="utf-8")
+    rig = seat(tmp_path / "a.txt")
+    rig.page.evaluate(WATCH_THE_MARK)
+    start(rig)
+    word = rig.page.get_by_text("First").bounding_box()
+    assert rig.page.evaluate("marked") == pytest.approx(word, abs=0.1)
+    expect(rig.page.locator(".start-mark")).to_have_count(0)
 
 
 def test_a_page_waits_for_its_viewer_and_pauses_when_it_leaves_the_screen(seat, picture):

@@ -1,6 +1,7 @@
 """The dashboard's server, without a browser."""
 
 import asyncio
+import contextlib
 import urllib.error
 import urllib.request
 
@@ -11,19 +12,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gazewire.nodes.attention.node import Attention
+from gazewire.nodes.summary.node import Summary
 from gazewire.sinks.dashboard.findings import MOST_TRACE_ROWS, Scores
 from gazewire.sinks.dashboard.stimuli import document_html
+from gazewire.sinks.web import MOST_MESSAGE_BYTES
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Start
+from gazewire.stream.events import Page, Report, Start
 from gazewire.stream.rows import Rows, Schema
 from gazewire.stream.stage import Stage, Stimulus
 from gazewire.testing import STAGE
+from support.dashboard import Markers
 
 
-def converse(rig, talk):
+def converse(rig, talk, page="dashboard"):
     async def connect():
         async with aiohttp.ClientSession() as client:
-            await talk(await client.ws_connect(rig.url + "link/dashboard"))
+            await talk(await client.ws_connect(f"{rig.url}link/{page}"))
 
     # Playwright may have a loop running in this thread.
     asyncio.run_coroutine_threadsafe(connect(), rig.sink._server.loop).result(30)
@@ -67,6 +72,52 @@ def test_a_malformed_message_closes_its_link(rig, text):
         assert (await link.receive()).data == aiohttp.WSCloseCode.UNSUPPORTED_DATA
 
     converse(rig(), talk)
+
+
+def test_a_message_over_the_limit_closes_its_link(rig):
+    async def talk(link):
+        with contextlib.suppress(ConnectionError):  # it may close before all is sent
+            await link.send_json({"type": "next", "focus": "x" * MOST_MESSAGE_BYTES})
+        assert (await link.receive()).type is not aiohttp.WSMsgType.BINARY and link.closed
+
+    converse(rig(), talk)
+
+
+def test_a_stimulus_that_ends_as_the_next_is_ordered_does_not_cancel_it(rig, name, tmp_path):
+    (tmp_path / "a.png").touch()
+    stage = Stage(STAGE.screen, {"a": Stimulus(file=tmp_path / "a.png")})
+    rig = rig(stage=stage, settings={"self_paced": "anna"})
+    rig.look(1, {"anna": (1, 1)})
+    markers = Markers(name)
+
+    async def talk(link):
+        await link.send_json({"type": "ready", "problem": ""})
+        await link.send_json({"type": "ask", "stimulus": "a"})
+        for verb in ("stop", "start"):
+            await link.send_json({"type": "mark", "verb": verb, "values": [], "stamp": 1})
+        await link.close()
+
+    converse(rig, talk, "participant?viewer=anna")
+    assert markers.until("@anna abort") == ["@anna start a", "@anna abort"]
+
+
+def test_only_the_summary_of_the_page_on_show_is_sent(rig):
+    rig = rig({"words": Attention(drift="off"), "summary": Summary()})
+    page = Page(time=0.0, name="one", words=("Hi.",), boxes=((0, 0, 99, 40),), sentences=(0,))
+    rig.send("clock", Start(time=0.0, stamp=0.0, trial=0, stimulus="text"), page)
+    rig.look(1, {"anna": (50, 20)})
+    rig.sink.write("quality", [Report(time=1.0, viewer="anna", name="summary")])
+    shown = []
+
+    async def talk(link):
+        await link.send_json({"type": "next"})
+        shown.append(msgspec.msgpack.decode(await link.receive_bytes())["summary"])
+
+    converse(rig, talk)
+    turn = {"page": 1, "name": "two", "words": ["No."]}
+    rig.sink.write("words", [Report(time=1.0, viewer="anna", name="page", values=turn)])
+    converse(rig, talk)
+    assert shown[0]["sentences"] == [0] and shown[1] is None
 
 
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=8))

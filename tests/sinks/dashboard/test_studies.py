@@ -24,11 +24,14 @@ kind = "dashboard"
 port = 0
 """
 TWO_PAINTS = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+OUTSIDE = (-10, -10)
 FPS, FRAMES, BITS, STEP_PX = 12, 96, 8, 10
 # The pointer goes to x = STEP_PX times the number that is drawn in the frame on show.
+# The video stands still from frame `until` on, so that it cannot run away from a slow test.
 FOLLOW_THE_NUMBER = """([bits, step]) => {
   const pen = new OffscreenCanvas(bits, 1).getContext("2d", { willReadFrequently: true });
   pen.imageSmoothingEnabled = false;
+  window.until = 12;
   (function read() {
     const video = document.querySelector("video");
     if (video?.videoWidth) {
@@ -36,6 +39,7 @@ FOLLOW_THE_NUMBER = """([bits, step]) => {
       const { data } = pen.getImageData(0, 0, bits, 1);
       window.number = 0;
       for (let bit = 0; bit < bits; bit++) number += (data[4 * bit] > 127) << bit;
+      video.playbackRate = number < until ? 1 : 0;
       dispatchEvent(new PointerEvent("pointermove", { clientX: number * step, clientY: 360 }));
     }
     requestAnimationFrame(read);
@@ -53,12 +57,14 @@ def write_numbered_video(path):
     )
 
 
-def begin(open_page, session, **display):
+def begin(open_page, session, script="() => {}"):
     dashboard = open_page(session.url)
     link = dashboard.get_by_role("link", name="Join with the mouse").get_attribute("href")
-    page = open_page(link, **display)
+    page = open_page(link)
+    page.evaluate(script, [BITS, STEP_PX])
     page.get_by_role("button", name="Join with the mouse").click()
-    expect(dashboard.locator("#rows")).to_contain_text("●you", timeout=30_000)
+    expect(dashboard.locator("#rows")).to_contain_text("●you")
+    page.mouse.move(*OUTSIDE)
     dashboard.get_by_label("Participant").fill("P17")
     dashboard.get_by_role("button", name="Start").click()
     return dashboard, page
@@ -78,25 +84,27 @@ def test_a_video_study_numbers_the_frames_shown(tmp_path, name, open_page):
         encoding="utf-8",
     )
     with serving(tmp_path / "study.toml") as session:
-        dashboard, page = begin(open_page, session)
-        page.evaluate(FOLLOW_THE_NUMBER, [BITS, STEP_PX])
+        dashboard, page = begin(open_page, session, FOLLOW_THE_NUMBER)
         video = page.locator("video")
 
         def reach(number):
+            page.evaluate(f"until = {number}")
             wait_for(lambda: (page.evaluate("window.number") or 0) >= number, f"frame {number}")
 
-        reach(10)
+        reach(12)
         dashboard.get_by_role("button", name="Pause").click()
         dashboard.get_by_label("Note").fill("sneezed <b>")
         dashboard.get_by_role("button", name="Add").click()
         expect(dashboard.locator("#log")).to_contain_text("sneezed <b>")
+        wait_for(lambda: video.evaluate("video => video.paused"), "the pause")
         paused_at = page.evaluate("number")
         dashboard.get_by_role("button", name="Resume").click()
-        reach(paused_at + 8)
+        reach(paused_at + 12)
         video.evaluate(f"video => video.currentTime = {(FRAMES - 16) / FPS}")
-        expect(page.locator("#title")).to_have_text("Thank you", timeout=30_000)
-        expect(dashboard.locator("#log")).to_contain_text("Verdict", timeout=30_000)
-        expect(dashboard.locator("#trial")).to_contain_text("ended", timeout=30_000)
+        page.evaluate("until = Infinity")
+        expect(page.locator("#title")).to_have_text("Thank you")
+        expect(dashboard.locator("#log")).to_contain_text("Verdict")
+        expect(dashboard.locator("#trial")).to_contain_text("ended")
 
     (result,) = session.outcome["results"]
     assert (result["participant"], result["stimulus"], result["partial"]) == ("P17", "clip", False)
@@ -126,14 +134,14 @@ def test_a_reading_study_credits_the_word_under_the_pointer(tmp_path, name, open
         tools = page.context.new_cdp_session(page)
 
         def hover(word):
-            """Until the dashboard has it; then into the margin, where no word gains."""
+            """Until the dashboard has it; then out of the window, where no word gains."""
             span = page.get_by_text(word, exact=True)
             span.evaluate("span => span.scrollIntoView({ block: 'center' })")
             page.evaluate(TWO_PAINTS)  # a browser tells of a scroll only as it paints
             span.hover()
             entry = dashboard.locator("#top-words li", has_text=word)
-            expect(entry).to_contain_text(re.compile(r"(0\.[4-9]|[1-9]\.\d)\d s"), timeout=20_000)
-            page.mouse.move(1, 1)
+            expect(entry).to_contain_text(re.compile(r"(0\.[4-9]|[1-9]\.\d)\d s"))
+            page.mouse.move(*OUTSIDE)
 
         def show(width, height, zoom):
             """Browser zoom gives fewer CSS pixels, each of more device pixels."""
@@ -141,7 +149,6 @@ def test_a_reading_study_credits_the_word_under_the_pointer(tmp_path, name, open
             tools.send("Emulation.setDeviceMetricsOverride", size | {"deviceScaleFactor": zoom})
             wait_for(lambda: page.evaluate("innerWidth") == size["width"])
 
-        page.mouse.move(1, 1)
         hover("w013")
         hover("w254")
         show(1280, 720, zoom=1.6)
@@ -150,7 +157,7 @@ def test_a_reading_study_credits_the_word_under_the_pointer(tmp_path, name, open
         hover("w371")
         expect(dashboard.locator("#summary")).to_contain_text("w0")
         page.get_by_role("button", name="I have finished reading").press("Enter")
-        expect(dashboard.locator("#trial")).to_contain_text("ended", timeout=30_000)
+        expect(dashboard.locator("#trial")).to_contain_text("ended")
 
     (result,) = session.outcome["results"]
     seconds = {entry["word"]: entry["seconds"] for entry in result["words"]}
@@ -164,6 +171,6 @@ def test_a_reading_study_credits_the_word_under_the_pointer(tmp_path, name, open
         dashboard = open_page(replay.url)
         dashboard.get_by_role("button", name="Pause").click()
         dashboard.get_by_role("slider").press("End")
-        expect(dashboard.locator("#top-words")).to_contain_text("w371", timeout=20_000)
+        expect(dashboard.locator("#top-words")).to_contain_text("w371")
         dashboard.get_by_role("slider").press("Home")
-        expect(dashboard.locator("#top-words li")).to_have_count(0, timeout=20_000)
+        expect(dashboard.locator("#top-words li")).to_have_count(0)

@@ -84,6 +84,28 @@ def test_every_kind_of_trouble_raises_an_alarm_that_clears(rig, open_page):
     expect(page.locator("#log")).to_contain_text("is up again")
 
 
+def test_a_sink_that_cannot_work_says_why(rig, open_page):
+    rig = rig(recording=Path("pilot.xdf"))
+    page = open_page(rig.url)
+    rig.faults |= {"recorder": "No space left on device", "broker": "it does not answer"}
+    rig.health |= dict.fromkeys(rig.faults, "down")
+    rig.sink.tick()
+    expect(page.get_by_role("alert").locator("span")).to_contain_text(
+        ["Recording has stopped: No space left on device", "broker: it does not answer"]
+    )
+    expect(page.locator("#log")).to_contain_text("is down: No space left on device")
+
+
+def test_the_participant_is_whoever_the_clock_was_last_told_of(rig, open_page):
+    rig = rig()
+    rig.look(1, {"anna": (640, 360)})
+    page = open_page(rig.url)
+    page.get_by_label("Participant").fill("P1")
+    page.get_by_label("Note").focus()
+    rig.send("clock", Notice(time=1.0, viewer="anna", level="info", text="participant P2"))
+    expect(page.get_by_label("Participant")).to_have_value("P2")
+
+
 def test_a_source_that_never_sends_raises_an_alarm(rig, open_page):
     rig = rig()
     rig.clock.time = 6
