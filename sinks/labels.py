@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gazewire.stream.events import Event, Heartbeat, Item, Report, Start, Stop
+from gazewire.stream.events import ADDRESSED, Event, Heartbeat, Item, Report, Start, Stop
 from gazewire.stream.rows import Rows
 
 _SAID_ELSEWHERE = ("type", "time", "viewer", "number", "participant", "trial", "stimulus")
@@ -32,6 +32,13 @@ class Happening(NamedTuple):
 Labelled = tuple[Label, Rows | Happening]
 
 
+def _is_news(item: Item) -> bool:
+    """Not what only tells nodes how far they may go."""
+    return not (
+        isinstance(item, Heartbeat) or (isinstance(item, Report) and item.name == ADDRESSED)
+    )
+
+
 class Labeller:
     """For one node's stream. A result waits for its Stop, which says whether it is partial."""
 
@@ -41,9 +48,7 @@ class Labeller:
 
     def label(self, items: Iterable[Item]) -> Iterator[Labelled]:
         """Each viewer's items stay in order, and their neighbouring rows are joined."""
-        by_viewer = sorted(
-            (item for item in items if not isinstance(item, Heartbeat)), key=lambda i: i.viewer
-        )
+        by_viewer = sorted(filter(_is_news, items), key=lambda item: item.viewer)
         for (viewer, _), run in itertools.groupby(by_viewer, lambda i: (i.viewer, type(i))):
             batches = []
             for item in run:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SPAN_S = 2.0  # over which rate and loss are measured
 MOST_BATCHES = 1000  # in that span, for a sender whose time stands still
 DRAW_EVERY_S, LOG_EVERY_S = 0.25, 5.0
+MOST_NOTICE_LETTERS = 1000  # a lab's own marker may be megabytes long
 MOST_READ = "most read"
 _LEVELS = {"warning": logging.WARNING, "error": logging.ERROR}
 
@@ -182,6 +183,8 @@ class Terminal(Sink):
             return
         if len(self._said) > 1000:
             self._said.clear()
+        if len(text) > MOST_NOTICE_LETTERS:
+            text = f"{text[:MOST_NOTICE_LETTERS]}..."
         about = viewer or (node if self._context.wires[node].kind != "recorder" else "")
         line = _printable(f"{about}: {text}" if about else text)
         # Several nodes may say the same of a viewer.

@@ -22,12 +22,12 @@ from gazewire.stream.events import (
 )
 from gazewire.stream.plan import Plan
 from gazewire.stream.rows import CLOCK, GAZE, Rows
+from gazewire.stream.trials import named_participant
 from gazewire.stream.world import Context
 
 MOST_LOG_ENTRIES = 200
 MOST_LOG_LETTERS = 2000
 LATENCY_BATCHES = 60
-_NAMING = "participant "  # how the clock tells of that marker
 
 
 class Entry(NamedTuple):
@@ -104,14 +104,10 @@ class Board:
                 self.counts[node] += len(item) if isinstance(item, Rows) else 1
                 if isinstance(item, Notice):
                     self._notice(node, item)
-                    if (
-                        kind == CLOCK.kind
-                        and item.level == "info"
-                        and item.text.startswith(_NAMING)
-                    ):
-                        self.named[item.viewer] = item.text.removeprefix(_NAMING)
+                    if kind == CLOCK.kind and (participant := named_participant(item)):
+                        self.named[item.viewer] = participant
                 elif kind in (GAZE.kind, CLOCK.kind):
-                    self._from_source(node, item, now_s)
+                    self._from_source(node, kind == CLOCK.kind, item, now_s)
                 elif item.viewer:
                     self._from_node(kind if self.drawn.get(kind) == node else "", item)
 
@@ -152,7 +148,7 @@ class Board:
     def _log(self, time: float, level: str, who: str, text: str) -> None:
         self.log.append(Entry(max(time, 0.0), level, who, text[:MOST_LOG_LETTERS]))
 
-    def _from_source(self, node: str, item: Item, now_s: float) -> None:
+    def _from_source(self, node: str, is_clock: bool, item: Item, now_s: float) -> None:
         if isinstance(item, Rows):
             self._gaze(self._viewer(item.viewer), node, item, now_s)
         elif isinstance(item, Joined):
@@ -162,12 +158,12 @@ class Board:
                 viewer.own_trials = True
                 self._trials[item.viewer] = Trial()
         elif isinstance(item, Left):
-            if node != self.drawn.get(CLOCK.kind):
+            if not is_clock:
                 self._viewer(item.viewer).left = True
         elif isinstance(item, Gap):
             if self.trial(item.viewer).running or not item.cause.startswith(DOTS):
                 self._log(item.time, "warning", item.viewer or node, f"A gap: {item.cause}")
-        else:
+        elif is_clock or self.viewers.get(item.viewer, Viewer()).own_trials:
             if item.viewer not in self._trials:
                 self._trials[item.viewer] = self._trials[""].fork()
             trial = self._trials[item.viewer]

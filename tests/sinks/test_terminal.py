@@ -96,6 +96,11 @@ def test_a_calibration_is_a_gap_only_within_a_trial(terminal, caplog):
     assert causes == ["unplugged", "calibration dots end here"]
 
 
+def test_a_long_notice_is_shortened(terminal, caplog):
+    terminal.write("eyes", [Notice(time=0, text="x" * 2**20)])
+    assert caplog.messages == [f"eyes: {'x' * 1000}..."]
+
+
 def test_a_notice_is_said_once_and_sends_the_terminal_no_command(terminal, caplog):
     for node in ("similarity", "words"):
         terminal.write(node, [Notice(time=0, viewer="p01", text="\x1b[2Jgone", level="error")])

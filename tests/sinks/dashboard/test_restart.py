@@ -29,7 +29,7 @@ port = 0
 
 
 def test_a_killed_dashboard_aborts_the_trial_and_its_pages_go_on(tmp_path, name, open_page):
-    Image.new("RGB", (400, 300), "teal").save(tmp_path / "scene.png")
+    Image.new("RGB", (1280, 720), "teal").save(tmp_path / "scene.png")
     with serving(write_session(tmp_path, name, NODES.format(name=name))) as session:
         dashboard = open_page(session.url)
         expect(dashboard.get_by_role("link", name="Participant's page")).to_have_attribute(

@@ -18,7 +18,7 @@ from gazewire.sinks.dashboard.findings import MOST_TRACE_ROWS, Scores
 from gazewire.sinks.dashboard.stimuli import document_html
 from gazewire.sinks.web import MOST_MESSAGE_BYTES
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Page, Report, Start
+from gazewire.stream.events import Accuracy, Page, Report, Start
 from gazewire.stream.rows import Rows, Schema
 from gazewire.stream.stage import Stage, Stimulus
 from gazewire.testing import STAGE
@@ -99,6 +99,20 @@ def test_a_stimulus_that_ends_as_the_next_is_ordered_does_not_cancel_it(rig, nam
 
     converse(rig, talk, "participant?viewer=anna")
     assert markers.until("@anna abort") == ["@anna start a", "@anna abort"]
+
+
+def test_a_calibrated_viewer_still_follows_the_common_trials(rig):
+    rig = rig()
+    rig.look(1, {"anna": (1, 1)})
+    rig.send("tracker", Accuracy(time=1.0, viewer="anna", error_px=20))
+    rig.send("clock", Start(time=1.0, stamp=1.0, trial=0, stimulus="clip"))
+
+    async def talk(link):
+        await link.send_json({"type": "next"})
+        (card,) = msgspec.msgpack.decode(await link.receive_bytes())["cards"]
+        assert (card["running"], card["stimulus"]) == (True, "clip")
+
+    converse(rig, talk)
 
 
 def test_only_the_summary_of_the_page_on_show_is_sent(rig):
