@@ -43,6 +43,11 @@ encode_message = msgspec.json.Encoder().encode
 decode_message = msgspec.json.Decoder(Event | Status).decode
 
 
+def is_status(message: bytes) -> bool:
+    """Quicker than decoding it."""
+    return message.startswith(b'{"type":"status"')
+
+
 def channels(schema: Schema) -> tuple[str, ...]:
     return (*schema.columns, "time", "viewer", "row")
 

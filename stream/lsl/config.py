@@ -15,6 +15,7 @@ from gazewire.stream.errors import GazewireError
 Network = Literal["local", "lab"]
 
 MOST_OPEN_FILES = 10_240  # all that macOS grants
+RESERVED_SAMPLES = 16  # of an irregular stream; each comes to hold the longest text that it carried
 _DEFAULTS = {
     # The usual range of 32 is too few for a room of viewers.
     "ports": {"MulticastPort": "16571", "PortRange": "256", "IPv6": "disable"},
@@ -23,6 +24,8 @@ _DEFAULTS = {
         "TimeProbeInterval": "0.005",
         "TimeProbeMaxRTT": "0.06",
         "InletBufferReserveMs": "200",
+        "InletBufferReserveSamples": str(RESERVED_SAMPLES),
+        "OutletBufferReserveSamples": str(RESERVED_SAMPLES),
     },
 }
 _REQUIRED = {

@@ -66,12 +66,14 @@ def pull_numbers(
     return np.concatenate(([first], rest), dtype=float), np.concatenate(([stamp], stamps))
 
 
-def pull_texts(inlet: pylsl.StreamInlet, timeout_s: float) -> list[tuple[bytes, float]]:
+def pull_texts(
+    inlet: pylsl.StreamInlet, timeout_s: float, most: int = MOST_ROWS_A_PULL
+) -> list[tuple[bytes, float]]:
     """The first channel of all that has arrived, with stamps, waiting only for the first."""
     inlet.as_numpy = True  # gives bytes, so that text in another encoding cannot raise
     pulled: list[tuple[bytes, float]] = []
     try:
-        while len(pulled) < MOST_ROWS_A_PULL and (not pulled or inlet.samples_available()):
+        while len(pulled) < most and (not pulled or inlet.samples_available()):
             sample, stamp = inlet.pull_sample(0.0 if pulled else timeout_s)
             if sample is None:
                 break
@@ -83,9 +85,10 @@ def pull_texts(inlet: pylsl.StreamInlet, timeout_s: float) -> list[tuple[bytes, 
     return pulled
 
 
-def visible_streams() -> str:
-    """A sentence that lists what there is, for a message about a stream that is missing."""
+def visible_streams(but_of: str | None = None) -> str:
+    """A sentence that lists what there is, apart from one session's own streams."""
     names = {info.name() for info in find_streams() if not info.type().startswith("gazewire.")}
+    names = {name for name in names if not name.startswith(f"{but_of}/")} if but_of else names
     listed = ", ".join(map(repr, sorted(names)[:12]))
     return f"Visible: {listed}." if names else "No other program's stream is visible."
 

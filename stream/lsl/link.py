@@ -9,21 +9,20 @@ import msgspec
 import numpy as np
 import pylsl
 
-from gazewire.stream.lsl.inlets import LSL_ERRORS, open_inlet, pull_numbers, pull_texts
+from gazewire.stream.lsl.events_inlet import EventsInlet
+from gazewire.stream.lsl.inlets import LSL_ERRORS, open_inlet, pull_numbers
 from gazewire.stream.rows import Floats
-from gazewire.stream.wire import Status
+from gazewire.stream.wire import Status, is_status
 
 SILENT_AFTER_S = 3.0  # a node sends its status twice a second
 ROWS_BUFFERED = 200_000
-EVENTS_BUFFERED = 40_000
-_STATUS_START = b'{"type":"status"'
 _decode_status = msgspec.json.Decoder(Status).decode
 
 
 class _Inlets(NamedTuple):
     connection: int
     rows: pylsl.StreamInlet | None
-    events: pylsl.StreamInlet
+    events: EventsInlet
 
 
 class Link:
@@ -58,7 +57,7 @@ class Link:
                 return  # it is this process that is slow
         with contextlib.suppress(*LSL_ERRORS):
             rows_inlet = open_inlet(rows, ROWS_BUFFERED) if rows is not None else None
-            events_inlet = open_inlet(events, EVENTS_BUFFERED)
+            events_inlet = EventsInlet(events)
             self.info, self.status = events, None
             self.connections += 1
             self._inlets = _Inlets(self.connections, rows_inlet, events_inlet)
@@ -81,14 +80,14 @@ class Link:
             return []
         self.messages_from = inlets.connection
         try:
-            texts = [text for text, _ in pull_texts(inlets.events, timeout_s)]
+            texts = inlets.events.pull(timeout_s)
         except LSL_ERRORS:
             self._lose(inlets)
             return []
         if texts:
             self.heard_at = pylsl.local_clock()
         for text in reversed(texts):
-            if text.startswith(_STATUS_START):
+            if is_status(text):
                 self.status = self.last_status = _decode_status(text)
                 break
         return texts
