@@ -11,6 +11,9 @@ import msgspec
 from gazewire.stream.rows import Rows
 
 BEGINNING = -1e15  # earlier than any sample; JSON has no infinity
+# The names of two Reports by which a source speaks to the nodes' host, and not to the nodes.
+ADDRESSED = "addressed"  # from now on, the clock runs this viewer's trials apart
+SENDER_EXITED = "sender exited"  # which may be its normal end
 
 
 class _Event(msgspec.Struct, tag=str.lower, kw_only=True, omit_defaults=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import (
+    ADDRESSED,
     BEGINNING,
     Event,
     Gap,
@@ -13,6 +14,7 @@ from gazewire.stream.events import (
     Joined,
     Left,
     Notice,
+    Report,
     Start,
     Stop,
     start_time,
@@ -22,6 +24,7 @@ from gazewire.stream.node import Node
 from gazewire.stream.rows import CLOCK, GAZE, Rows
 from gazewire.stream.seat import Seat
 from gazewire.stream.stage import Stage
+from gazewire.stream.trials import named_participant
 
 JOIN_HORIZON_S = 600.0  # how far behind the clock a new viewer's first sample may be
 _LATE_COLUMN = GAZE.columns.index("late")
@@ -135,7 +138,10 @@ class Host:
         return lane
 
     def _clock_item(self, event: Event) -> None:
-        if isinstance(event, Notice):
+        if isinstance(event, Notice | Report):
+            # In recordings of 0.1, the naming may be the only sign that a viewer was addressed.
+            if named_participant(event) or (isinstance(event, Report) and event.name == ADDRESSED):
+                self._clock_lanes(event.viewer)
             return
         if isinstance(event, Gap):  # nobody knows whom the lost markers were for
             viewers = {"", *self._addressed}

@@ -5,9 +5,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gazewire.stream.events import Gap, Heartbeat, Item, Joined, Left, Notice, end_time
+from gazewire.stream.events import (
+    SENDER_EXITED,
+    Gap,
+    Heartbeat,
+    Item,
+    Joined,
+    Left,
+    Notice,
+    Report,
+    end_time,
+)
 from gazewire.stream.rows import GAZE, LATE, REPEATED, Floats, Rows, Schema
 from gazewire.stream.stage import Screen
+from gazewire.stream.stalls import Stalls
 
 PATIENCE_S = 2.0
 HEARTBEAT_EVERY_S = 0.25
@@ -32,9 +43,9 @@ class Intake:
         schema: Schema = GAZE,
         patience_s: float = PATIENCE_S,
     ) -> None:
-        self.viewer, self._schema, self._patience_s = viewer, schema, patience_s
+        self.viewer, self._schema, self.patience_s = viewer, schema, patience_s
         self._watch = OffScreenWatch(screen) if screen else None
-        self._joined = False
+        self._joined, self._stalls = False, Stalls()
         self._promise = self._newest = self._heard_at = self._warned_at = -math.inf
         self._last_row = np.full(len(schema.columns) + 1, np.nan)
         self._reorder_s = 0.0
@@ -70,7 +81,7 @@ class Intake:
         items: list[Item] = []
         if len(self._held) and now - self._heard_at > self._reorder_s:
             items = self._release(self._held, len(self._held))
-        promise = now - self._patience_s
+        promise = self._stalls.heard_until(now) - self.patience_s
         silent = now - self._heard_at > HEARTBEAT_EVERY_S
         if self._joined and silent and promise >= self._promise + HEARTBEAT_EVERY_S:
             self._promise = promise
@@ -83,6 +94,13 @@ class Intake:
             return []
         held = self._release(self._held, len(self._held))
         return [*held, Gap(time=self._promise, viewer=self.viewer, cause=cause)]
+
+    def sender_exited(self) -> list[Item]:
+        """A trial that markers keep going for long after this is partial."""
+        if not self._joined:
+            return []
+        held = self._release(self._held, len(self._held))
+        return [*held, Report(time=self._promise, viewer=self.viewer, name=SENDER_EXITED)]
 
     def leave(self) -> list[Item]:
         items = self._release(self._held, len(self._held))

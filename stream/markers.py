@@ -37,6 +37,8 @@ def parse_marker(raw: str, names: Mapping[str, str] | None = None) -> Marker | N
 
     `names` maps a lab's own markers to ours. A key that matches only the first word keeps the rest.
     """
+    if len(raw) > MOST_MARKER_BYTES:
+        raise GazewireError(f"the marker {raw[:40]!r}... is over the limit of 8 MiB")
     text, viewer = raw.strip(), ""
     if text.startswith("@"):
         address, text = _first_word(text)
@@ -49,8 +51,6 @@ def parse_marker(raw: str, names: Mapping[str, str] | None = None) -> Marker | N
     verb = word.lower()
     if verb not in VERBS:
         return None
-    if len(raw) > MOST_MARKER_BYTES:
-        raise GazewireError(f"the marker {raw[:40]!r}... is over the limit of 8 MiB")
     count = VERBS[verb]
     if not count:
         if not rest and verb in ("participant", "page"):

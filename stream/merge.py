@@ -8,8 +8,18 @@ lower rank goes first, and the clock's is the lowest, so a sample at a trial's s
 import math
 from collections import deque
 
-from gazewire.stream.events import Gap, Heartbeat, Item, Joined, Left, Start, Stop
-from gazewire.stream.rows import Rows
+from gazewire.stream.events import (
+    SENDER_EXITED,
+    Gap,
+    Heartbeat,
+    Item,
+    Joined,
+    Left,
+    Report,
+    Start,
+    Stop,
+)
+from gazewire.stream.rows import GAZE, Rows
 from gazewire.stream.seat import Seat
 
 
@@ -46,6 +56,8 @@ class Merge:
         self._ranked = [*([clock] if clock else []), *lanes.values()]
         self._viewer_lane = next(iter(lanes.values()))  # says when the viewer joins and leaves
         self._trial_lane = self._ranked[0]
+        # Only gaze that a clock cuts into trials has rows between them, which show that it is back.
+        self._clocked_gaze = lanes.get(GAZE.kind) if clock else None
 
     def drain(self) -> None:
         """Deliver all that is certain."""
@@ -71,8 +83,12 @@ class Merge:
             elif isinstance(item, Joined | Left):
                 if lane is self._viewer_lane:
                     seat.event(item)
+            elif isinstance(item, Report) and item.name == SENDER_EXITED:
+                seat.gaze_ends(item.time)
             elif lane is self._trial_lane or not isinstance(item, Start | Stop):
                 seat.event(item)
+                if lane is self._clocked_gaze and isinstance(item, Gap):
+                    seat.gaze_ends(item.time)
                 if lane is self.clock and isinstance(item, Gap):
                     # The lost marker may have been a stop, with another person next.
                     seat.event(Stop(time=item.time, partial=True))

@@ -28,6 +28,7 @@ from gazewire.stream.rows import Rows
 from gazewire.stream.stage import Stage
 
 HEARTBEAT_EVERY_S = 0.25
+OUTAGE_S = 0.5  # a sender that starts or exits with its trial may miss this much of it
 E = TypeVar("E", bound=Event)
 
 
@@ -46,8 +47,17 @@ class Seat:
         self._accuracy_owner: str | None = None  # an unnamed one is the next participant's
         self._participant: str | None = None
         self._time = self._promised = BEGINNING
+        self._no_gaze_since: float | None = None
+
+    def gaze_ends(self, time: float) -> None:
+        """There is no sender until the next rows, which makes the trials in between partial."""
+        if self._no_gaze_since is None:
+            self._no_gaze_since = time
 
     def rows(self, rows: Rows) -> None:
+        if self._no_gaze_since is not None:
+            self._mind_outage(until=rows.data.item(0, -1))
+            self._no_gaze_since = None
         if self._running is not None and not self._paused:
             self._running.update(rows)
 
@@ -130,6 +140,8 @@ class Seat:
     def _stop(self, stop: Stop) -> None:
         if (node := self._running) is None:
             return
+        if not node.trial.automatic:  # which has its normal end when its sender exits
+            self._mind_outage(until=self._time)
         self._running = None
         stop = self._stamped(stop, partial=stop.partial or self._damaged)
         if (result := node.stop(stop)) is not None:
@@ -137,6 +149,10 @@ class Seat:
         self._outbox.append(stop)
         if self._left:
             self.close()
+
+    def _mind_outage(self, until: float) -> None:
+        if self._running is not None and self._no_gaze_since is not None:
+            self._damaged |= until - max(self._no_gaze_since, self._running.trial.time) > OUTAGE_S
 
     def _tell(self, event: Event) -> None:
         if isinstance(event, Accuracy):

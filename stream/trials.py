@@ -27,6 +27,9 @@ from gazewire.stream.events import (
 )
 from gazewire.stream.markers import Marker
 
+JUST_BEFORE_S = 0.25
+_NAMING = "participant "
+
 
 class Trials:
     def __init__(self, viewer: str = "", default_stimulus: str = "") -> None:
@@ -36,11 +39,27 @@ class Trials:
         self.running: Start | None = None
         self.frames_held = False  # every frame is announced, so none is counted
         self._last_frame: int | None = None
+        self._scenery: tuple[tuple[float, Event], ...] = ()  # the latest of a trial, with stamps
 
     def apply(self, marker: Marker, stamp: float, time: float) -> list[Event]:
         """The events for a marker that was sent at `stamp` and acts at `time`."""
+        events = self._events(marker, stamp, time)
+        if self.running and marker.verb in ("page", "place", "scroll"):
+            others = [s for s in self._scenery if type(s[1]) is not type(events[0])]
+            self._scenery = (*others, (stamp, events[0]))
+        return events
+
+    def _for_next_trial(self, stamp: float, time: float) -> list[Event]:
+        """What came just before a `start` was meant for it, though another trial was running."""
+        events = [event for sent, event in self._scenery if sent >= stamp - JUST_BEFORE_S]
+        while events and isinstance(events[0], Scroll):  # of the page that is ending
+            del events[0]
+        return [msgspec.structs.replace(e, time=time, viewer=self.viewer) for e in events]
+
+    def _events(self, marker: Marker, stamp: float, time: float) -> list[Event]:
         viewer, verb, numbers = self.viewer, marker.verb, marker.numbers
         if verb == "start":
+            scenery = self._for_next_trial(stamp, time)
             ended = self.stop(time)
             stimulus = marker.text or self._default_stimulus
             start = Start(
@@ -52,13 +71,13 @@ class Trials:
                 participant=self.participant,
             )
             self.begin(start)
-            return [*ended, start]
+            return [*ended, *scenery, start]
         if verb in ("stop", "abort"):
             return self.stop(time, partial=verb == "abort", aborted=verb == "abort")
         if verb == "participant":
             ended = self.stop(time, partial=True) if marker.text != self.participant else []
             self.participant = marker.text
-            text = f"participant {marker.text}"
+            text = f"{_NAMING}{marker.text}"
             return [*ended, Notice(time=time, viewer=viewer, text=text, level="info")]
         if verb == "frame" and self.running:
             index = int(numbers[0])
@@ -89,10 +108,17 @@ class Trials:
         self.frames_held, self._last_frame = False, None
 
     def stop(self, time: float, partial: bool = False, aborted: bool = False) -> list[Event]:
-        running, self.running = self.running, None
+        running, self.running, self._scenery = self.running, None, ()
         if running is None:
             return []
         return [Stop(time=time, viewer=self.viewer, partial=partial, aborted=aborted)]
+
+
+def named_participant(event: Event) -> str | None:
+    """Whom a `participant` marker named, if this is the clock's record of one."""
+    if isinstance(event, Notice) and event.level == "info" and event.text.startswith(_NAMING):
+        return event.text.removeprefix(_NAMING)
+    return None
 
 
 def _page(text: str, time: float, viewer: str) -> Page:

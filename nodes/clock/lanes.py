@@ -4,11 +4,12 @@ import copy
 import math
 from collections.abc import Iterable
 
-from gazewire.stream.events import BEGINNING, Event, Heartbeat, Item, Left, Start
+from gazewire.stream.events import ADDRESSED, BEGINNING, Event, Heartbeat, Item, Left, Report, Start
 from gazewire.stream.host import automatic_start
 from gazewire.stream.markers import Marker
+from gazewire.stream.rows import Rows
 from gazewire.stream.stage import Stage
-from gazewire.stream.trials import Trials
+from gazewire.stream.trials import Trials, named_participant
 
 TRAILING_BEAT_S = 0.25
 SHORTEST_LEAD_S, LONGEST_LEAD_S = 1 / 60, 1 / 25
@@ -35,20 +36,30 @@ class Lanes:
     def resume(self, recorded: Iterable[Item]) -> None:
         """Go on numbering trials after a crash. The Gap that it leaves ends those under way."""
         for event in recorded:
+            assert not isinstance(event, Rows)
             if isinstance(event, Start):
                 self._lane(event.viewer).begin(event)
-            if isinstance(event, Start | Heartbeat):
+            elif participant := named_participant(event):
+                self._lane(event.viewer).participant = participant
+            if isinstance(event, Start | Heartbeat | Report):
                 self._lane(event.viewer)
                 self._promises[event.viewer] = max(self._promises[event.viewer], event.time)
         for trials in self._trials.values():
             trials.stop(BEGINNING)
 
+    @property
+    def participants(self) -> list[str]:
+        return sorted({trials.participant for trials in self._trials.values()} - {""})
+
+    def running(self, viewer: str) -> Start | None:
+        return self._trials.get(viewer, self._trials[""]).running
+
     def apply(self, marker: Marker, stamp: float) -> list[Event]:
         events: list[Event] = []
         if marker.viewer not in self._trials:
             self._lane(marker.viewer)
-            # Tells the nodes that this viewer has left the common lane.
-            events.append(Heartbeat(time=self._promises[marker.viewer], viewer=marker.viewer))
+            promise = self._promises[marker.viewer]
+            events.append(Report(time=promise, viewer=marker.viewer, name=ADDRESSED))
         for viewer in [marker.viewer] if marker.viewer else self._trials:
             time = max(stamp, self._promises[viewer])
             events += self._trials[viewer].apply(marker, stamp, time)

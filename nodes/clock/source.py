@@ -3,22 +3,21 @@
 import contextlib
 import functools
 import queue
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import msgspec
 
 from gazewire.nodes.clock.lanes import Lanes
-from gazewire.nodes.sources.sender_clock import OTHER_CLOCK_S
+from gazewire.nodes.clock.listener import MarkerListener
+from gazewire.nodes.sources.sender_clock import OTHER_CLOCK_S, unix_age_s
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Item, Notice, Start, Stop
 from gazewire.stream.intake import PATIENCE_S
-from gazewire.stream.lsl.finder import Connection, Finder
-from gazewire.stream.lsl.inlets import LostError, pull_texts
 from gazewire.stream.markers import VERBS, parse_marker
 from gazewire.stream.rows import CLOCK, Schema
 from gazewire.stream.stage import DEFAULT_FPS, Fps, Stage
+from gazewire.stream.stalls import Stalls
 from gazewire.stream.world import Context, Source
 
 LATE_S = 0.25  # a marker that acts this long after its stamp is worth a warning
@@ -47,38 +46,36 @@ class Clock(Source):
 
     def open(self, context: Context) -> None:
         self._context = context
-        self._lanes = Lanes(context.stage, self.patience_s)
+        self._lanes, self._stalls = Lanes(context.stage, self.patience_s), Stalls()
         self._due: list[Item] = [*self._lanes.begin()]
-        self._inbox: queue.SimpleQueue[tuple[str, str, bytes, float]] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Callable[[], list[Item]]] = queue.SimpleQueue()
         self._warned: set[str] = set()
-        self._closed = False
-        self._finders: dict[str, Finder] = {}
-        self._newest: dict[tuple[str, str], Connection] = {}
-        for stream, viewers in self._bindings().items():
-            listen = functools.partial(self._listen, stream, viewers)
-            self._finders[stream] = Finder(
-                stream, listen, None if stream in context.marker_streams else context
-            )
+        self._listeners = [self._listener(*binding) for binding in self._bindings().items()]
 
     def resume(self, recorded: Iterable[Item]) -> None:
         self._lanes.resume(recorded)
         self._due = []
+        if people := self._lanes.participants:
+            self._due = self._warn_once(
+                f"markers sent while the clock was down are lost, so trials still count for "
+                f"{', '.join(people)}; send `participant` again if that has changed"
+            )
 
     def read(self, timeout_s: float) -> list[Item]:
         clock = self._context.clock
         items, self._due = self._due, []
-        wait_s = min(timeout_s, self._lanes.next_beat - clock.now())
+        heard_until = self._stalls.heard_until(clock.now())
+        wait_s = min(timeout_s, self._lanes.next_beat - heard_until)
         with contextlib.suppress(queue.Empty):
-            items += self._take(*self._inbox.get(timeout=max(wait_s, 0)))
+            items += self._inbox.get(timeout=max(wait_s, 0))()
         while not self._inbox.empty():
-            items += self._take(*self._inbox.get())
-        return [*items, *self._lanes.beat(clock.now())]
+            items += self._inbox.get()()
+        return [*items, *self._lanes.beat(self._stalls.heard_until(clock.now()))]
 
     def close(self) -> list[Item]:
         items = self.read(0)
-        self._closed = True
-        for finder in self._finders.values():
-            finder.close()
+        for listener in self._listeners:
+            listener.close()
         return [*items, *self._lanes.end(self._context.clock.now())]
 
     def _bindings(self) -> dict[str, list[str]]:
@@ -94,55 +91,70 @@ class Clock(Source):
             bindings.setdefault(stream, []).append("" if viewer == EVERYONE else viewer)
         return bindings
 
-    def _listen(self, stream: str, viewers: list[str], connection: Connection) -> None:
-        """Runs in a thread for each connection, so that a marker is heard at once."""
-        key = (connection.name, connection.source_id)
-        self._newest[key] = connection
-        with contextlib.suppress(LostError):
-            # Once its sender has restarted, liblsl would connect this inlet to it as well.
-            while not (self._closed or (connection.misses and self._newest[key] is not connection)):
-                for text, stamp in pull_texts(connection.inlet, 0.1):
-                    for viewer in viewers:
-                        self._inbox.put((stream, viewer, text, stamp + connection.offset.seconds))
-                if finder := self._finders.get(stream):
-                    finder.eager = connection.misses > 0
+    def _listener(self, stream: str, viewers: list[str]) -> MarkerListener:
+        def on_marker(text: bytes, stamp: float) -> None:
+            for viewer in viewers:
+                self._inbox.put(functools.partial(self._take, stream, viewer, text, stamp))
+
+        def on_exit() -> None:
+            self._inbox.put(functools.partial(self._sender_exited, stream, viewers))
+
+        is_ours = stream in self._context.marker_streams
+        return MarkerListener(stream, None if is_ours else self._context, on_marker, on_exit)
+
+    def _sender_exited(self, stream: str, viewers: list[str]) -> list[Item]:
+        running = filter(None, map(self._lanes.running, viewers))
+        if all(start.automatic for start in running):
+            return []
+        text = f"{stream!r} has exited in mid-trial; the trial goes on until the next marker"
+        return [Notice(time=self._context.clock.now(), text=text)]
 
     def _take(self, stream: str, viewer: str, raw: bytes, stamp: float) -> list[Item]:
         clock = self._context.clock
-        now, text = clock.now(), raw.decode(errors="replace")
+        now, stamp = clock.now(), stamp - clock.epoch
         items: list[Item] = []
-        stamp -= clock.epoch
         if not now - OTHER_CLOCK_S < stamp < now + MOST_AHEAD_S:
-            age_s = time.time() - (stamp + clock.epoch)
-            is_unix = abs(age_s) < self.patience_s
-            stamp = now - age_s if is_unix else now
-            remedy = "converted from Unix time" if is_unix else "counted from their arrival"
+            age_s = unix_age_s(stamp, clock, within_s=self.patience_s)
+            stamp = now - (age_s or 0.0)
+            remedy = "counted from their arrival" if age_s is None else "converted from Unix time"
             items += self._warn_once(
                 f"{stream!r} does not stamp with pylsl.local_clock(), so its markers are {remedy}"
             )
         try:
-            marker = parse_marker(text, self.names)
-            if marker is None:
-                items.append(
-                    Notice(time=stamp, viewer=viewer, text=f"marker {text[:200]}", level="info")
-                )
-                return items + self._warn_once(
+            return items + self._apply(stream, viewer, raw.decode(errors="replace"), stamp)
+        except GazewireError as error:
+            failure = Notice(time=now, viewer=viewer, text=f"{stream}: {error}", level="error")
+            return [*items, failure]
+
+    def _apply(self, stream: str, viewer: str, text: str, stamp: float) -> list[Item]:
+        marker = parse_marker(text, self.names)
+        as_sent = Notice(time=stamp, viewer=viewer, text=f"marker {text}", level="info")
+        if marker is None:
+            return [
+                as_sent,
+                *self._warn_once(
                     f"{stream!r} sends markers that are recorded but run no trial; to give them a "
                     "meaning, map them in the clock's `names`"
-                )
-            if viewer and marker.viewer not in ("", viewer):
-                return items
-            events = self._lanes.apply(marker._replace(viewer=viewer or marker.viewer), stamp)
-            if any(isinstance(e, Start | Stop) and e.time > stamp + LATE_S for e in events):
-                late_s = max(event.time for event in events) - stamp
-                said = f"{text[:80]!r} acts {late_s:.2f} s after its stamp, as it came too late"
-                items.append(Notice(time=now, viewer=viewer, text=f"{stream}: the marker {said}"))
-            return [*items, *events]
-        except GazewireError as error:
-            return [
-                *items,
-                Notice(time=now, viewer=viewer, text=f"{stream}: {error}", level="error"),
+                ),
             ]
+        if viewer and marker.viewer not in ("", viewer):
+            return []
+        marker = marker._replace(viewer=viewer or marker.viewer)
+        was_running = self._lanes.running(marker.viewer)
+        items: list[Item] = [*self._lanes.apply(marker, stamp)]
+        acted_at = max((e.time for e in items if isinstance(e, Start | Stop)), default=stamp)
+        if acted_at > stamp + LATE_S:
+            now, late_s = self._context.clock.now(), acted_at - stamp
+            said = f"{text[:80]!r} acts {late_s:.2f} s after its stamp, as it came too late"
+            items.append(Notice(time=now, viewer=viewer, text=f"{stream}: the marker {said}"))
+        if VERBS[marker.verb] == 0 and marker.text:  # no event keeps these words
+            items.append(as_sent)
+        if marker.verb == "participant" and was_running and was_running.automatic:
+            items += self._warn_once(
+                "`participant` has ended the trial that the clock's `stimulus` began, so no gaze "
+                "is scored until a `start` marker"
+            )
+        return items
 
     def _warn_once(self, text: str) -> list[Item]:
         if text in self._warned:

@@ -29,7 +29,6 @@ FIXATION_PATIENCE_S = 10.0  # a fixation is sent when it ends, stamped with its 
 POLL_S = 0.001
 CHORES_EVERY_S = 0.05
 TAKE_OVER_AFTER_S = 1.0
-FORGET_AFTER_S = 30.0
 _heard_at = operator.attrgetter("heard_at")
 
 
@@ -37,7 +36,8 @@ _heard_at = operator.attrgetter("heard_at")
 class _Seat:
     intake: Intake
     sender: LslSender | None = None
-    newest: float = float("-inf")
+    source_id: str | None = None  # of its latest sender
+    newest = heard_at = float("-inf")  # its latest sample's time, and when that came
 
 
 class LslSource(Source):
@@ -81,7 +81,7 @@ class LslSource(Source):
         for item in recorded:
             if item.viewer and not isinstance(item, Notice):
                 if item.viewer not in self._seats:
-                    self._seats[item.viewer] = _Seat(self._intake(item.viewer, self.patience_s))
+                    self._seats[item.viewer] = self._new_seat(item.viewer)
                 self._seats[item.viewer].intake.resume([item])
 
     def read(self, timeout_s: float) -> list[Item]:
@@ -116,14 +116,14 @@ class LslSource(Source):
             items += self._take(awaited, data)
         for sender in list(senders) if len(senders) > 1 else ():
             waiting = sender is not awaited and sender.inlet.samples_available()
-            if waiting and (data := sender.pull(0.0)) is not None:
+            if waiting and sender in senders and (data := sender.pull(0.0)) is not None:
                 items += self._take(sender, data)
         return items
 
     def _take(self, sender: LslSender, data: Floats) -> list[Item]:
         seat = self._senders.get(sender)
         if seat is not None:
-            seat.newest = data.item(-1)
+            seat.newest, seat.heard_at = data.item(-1), sender.heard_at
             if len(data) >= sender.connection.capacity:  # liblsl drops the oldest, and says nothing
                 gap = seat.intake.gap("the source fell so far behind that its buffer overflowed")
                 return gap + seat.intake.take(data, sender.heard_at)
@@ -135,39 +135,43 @@ class LslSource(Source):
     def _seat(self, sender: LslSender) -> tuple[_Seat, list[Item]]:
         """The viewer's seat if its sender has gone or fallen silent, and otherwise another."""
         items: list[Item] = []
-        name, now = self._viewer_of(sender), self._clock.now()
+        name, connection, now = self._viewer_of(sender), sender.connection, self._clock.now()
         for viewer in itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2))):
-            seat = self._seats.get(viewer)
-            if seat is None:
-                patience_s = max(self.patience_s, FIXATION_PATIENCE_S * sender.layout.has_duration)
-                seat = self._seats[viewer] = _Seat(self._intake(viewer, patience_s))
+            if viewer not in self._seats:
+                self._seats[viewer] = self._new_seat(viewer)
                 if viewer != name:
-                    text = f"two senders are named {sender.connection.name!r}; the second is "
+                    text = f"two senders are named {connection.name!r}; the second is "
                     items.append(self._notice(f"{text}recorded as the viewer {viewer!r}", "error"))
-                break
+            seat = self._seats[viewer]
             former = seat.sender
-            if former is None:
+            if not former or former.connection.is_away or now - former.heard_at > TAKE_OVER_AFTER_S:
                 break
-            if former.lost or former.connection.misses or now - former.heard_at > TAKE_OVER_AFTER_S:
-                while former in self._senders and (rest := former.pull(0.0)) is not None:
-                    items += self._take(former, rest)
-                self._unseat(former)
-                items += seat.intake.gap("the sender restarted")
-                items.append(self._notice(f"{sender.connection.name!r} has restarted", "warning"))
-                sender.not_before = seat.newest
-                break
-        assert seat is not None
-        seat.sender = sender
-        self._senders[sender] = seat
+        if former:
+            while (rest := former.pull(0.0)) is not None:
+                items += self._take(former, rest)
+            self._senders[former] = None
+            if former.connection.is_away:
+                self._drop(former)
+        if seat.source_id is not None:
+            items += seat.intake.gap("the sender restarted")
+            items.append(self._notice(f"{connection.name!r} has restarted", "warning"))
+        overlaps = seat.heard_at + self._clock.epoch > connection.opened_at
+        if overlaps and seat.source_id == connection.source_id:
+            sender.not_before = seat.newest  # liblsl had moved the old inlet to the new sender
+        if sender.layout.has_duration:
+            seat.intake.patience_s = max(self.patience_s, FIXATION_PATIENCE_S)
+        seat.sender, seat.source_id, self._senders[sender] = sender, connection.source_id, seat
         return seat, items
 
-    def _unseat(self, sender: LslSender) -> None:
-        if sender.lost or sender.connection.misses:
-            self._senders.pop(sender, None)
-            self._flowing = [other for other in self._flowing if other is not sender]
-            self._finder.forget(sender.connection)
-        elif sender in self._senders:
-            self._senders[sender] = None
+    def _drop(self, sender: LslSender) -> list[Item]:
+        seat = self._senders.pop(sender, None)
+        self._flowing = [other for other in self._flowing if other is not sender]
+        self._finder.forget(sender.connection)
+        if seat is None:
+            return []
+        seat.sender = None
+        text = f"{sender.connection.name!r} has exited"
+        return [*seat.intake.sender_exited(), self._notice(text, "info")]
 
     def _chores(self, now: float) -> list[Item]:
         items: list[Item] = []
@@ -178,28 +182,27 @@ class LslSource(Source):
                 if not (self._many or self._seats):
                     raise
                 items.append(self._notice(str(error), "error"))
-        live_ids = {s.connection.source_id for s in self._senders if not s.connection.misses}
-        for sender in list(self._senders):
+        for sender in filter(self._senders.__contains__, list(self._senders)):
             connection = sender.connection
             connection.flowing = (
-                now - sender.heard_at < 2 * CHORES_EVERY_S and not connection.misses
+                now - sender.heard_at < 2 * CHORES_EVERY_S and not connection.is_away
             )
             items += [
                 self._notice(f"{connection.name!r} {text}", "warning") for text in sender.faults
             ]
             sender.faults.clear()
-            # liblsl would connect a dead sender's inlet to a live one with the same source id.
-            replaced = connection.source_id in live_ids or now - sender.heard_at > FORGET_AFTER_S
-            drained = (
-                now - sender.heard_at > CHORES_EVERY_S and not sender.inlet.samples_available()
-            )
-            if sender.lost or (connection.gone and replaced and drained):
-                self._unseat(sender)
+            is_silent = now - sender.heard_at > CHORES_EVERY_S
+            if connection.exited and is_silent:
+                if (rest := sender.pull(0.0)) is None:
+                    items += self._drop(sender)
+                else:
+                    items += self._take(sender, rest)
         self._flowing = [sender for sender in self._senders if sender.connection.flowing]
         for seat in self._seats.values():
             items += seat.intake.idle(now)
         silent = any(now - s.heard_at > 0.2 and s.connection.misses for s in self._senders)
-        self._finder.eager = silent or not self._senders
+        vacant = any(seat.sender is None for seat in self._seats.values())
+        self._finder.eager = silent or vacant or not self._senders
         return items
 
     def _admit(self, connection: Connection | GazewireError) -> Notice:
@@ -250,8 +253,8 @@ class LslSource(Source):
     def _viewer_of(self, sender: LslSender) -> str:
         return sender.connection.name if self._many else self._context.name
 
-    def _intake(self, viewer: str, patience_s: float) -> Intake:
-        return Intake(viewer, self._context.stage.screen, patience_s=patience_s)
+    def _new_seat(self, viewer: str) -> _Seat:
+        return _Seat(Intake(viewer, self._context.stage.screen, patience_s=self.patience_s))
 
     def _notice(self, text: str, level: Literal["info", "warning", "error"]) -> Notice:
         return Notice(time=self._clock.now(), text=text, level=level)

@@ -1,10 +1,11 @@
 """One connected gaze sender, read into rows of screen pixels on the session's clock."""
 
+import itertools
 import math
 
 import numpy as np
 
-from gazewire.nodes.sources.sender_clock import SenderClock
+from gazewire.nodes.sources.sender_clock import JUMP_S, SenderClock
 from gazewire.stream.lsl.finder import Connection
 from gazewire.stream.lsl.inlets import LostError, pull_numbers
 from gazewire.stream.lsl.senders import Sender
@@ -29,12 +30,8 @@ class LslSender:
         self.inlet = connection.inlet
         self._mapping, self._clock = mapping, clock
         self._sender_clock = SenderClock(clock)
-        eye, *more = layout.eyes
-        is_plain = not (more or layout.zero_is_lost or layout.has_duration) and eye.valid is None
-        self._plain = (eye.x, eye.y) if is_plain else None
         self._first_times: list[float] = []
         self.heard_at = -math.inf
-        self.lost = False
         self.faults: list[str] = []  # for the source to report
         self.not_before = -math.inf  # what an earlier connection has already brought
 
@@ -43,7 +40,7 @@ class LslSender:
         try:
             pulled = pull_numbers(self.inlet, timeout_s, self.connection.capacity)
         except LostError:
-            self.lost = True
+            self.connection.exited = True
             return None
         if pulled is None:
             return None
@@ -52,9 +49,10 @@ class LslSender:
         now = self.heard_at = clock.now()
         stamps = stamps + (self.connection.offset.seconds - clock.epoch)
         x0, x_scale, y0, y_scale = self._mapping
-        if isinstance(samples, list) and self._plain and math.isfinite(stamps):
+        point = self.layout.plain_point(samples) if isinstance(samples, list) else None
+        if point and math.isfinite(stamps):
             self._judge(stamps, stamps, now)  # one sample, which is quicker without NumPy
-            x, y = x0 + x_scale * samples[self._plain[0]], y0 + y_scale * samples[self._plain[1]]
+            x, y = x0 + x_scale * point[0], y0 + y_scale * point[1]
             if not math.isfinite(x + y):
                 x = y = math.nan
             data = np.array([[x, y, math.nan, 0.0, stamps + self._sender_clock.shift]])
@@ -64,8 +62,10 @@ class LslSender:
             data = np.zeros((len(stamps), 5))
             data[:, :3] = self.layout.gaze(samples) * (x_scale, y_scale, 1.0) + (x0, y0, 0.0)
             data[~np.isfinite(data[:, 0] + data[:, 1]), :2] = np.nan
-            self._judge(stamps.item(0), stamps.item(-1), now)
-            data[:, -1] = stamps + self._sender_clock.shift
+            jumps = np.flatnonzero(np.abs(stamps[1:] - stamps[:-1]) >= JUMP_S) + 1
+            for start, stop in itertools.pairwise([0, *jumps.tolist(), len(stamps)]):
+                self._judge(stamps.item(start), stamps.item(stop - 1), now)
+                data[start:stop, -1] = stamps[start:stop] + self._sender_clock.shift
         if len(self._first_times) < BUNCH_CHECK_ROWS:
             self._check_bunching(data[:, -1])
         if data.item(0, -1) <= self.not_before:

@@ -9,17 +9,23 @@ OTHER_CLOCK_S = 120.0  # a stamp this far from now is on some other clock
 JUMP_S = 1.0
 
 
+def unix_age_s(stamp: float, clock: SessionClock, within_s: float) -> float | None:
+    """How old a stamp on the session's clock is, if it was really Unix time all along."""
+    age_s = time.time() - (stamp + clock.epoch)
+    return age_s if abs(age_s) < within_s else None
+
+
 class SenderClock:
     """`shift` is what to add to stamps that LSL has already moved onto this machine's clock."""
 
     def __init__(self, clock: SessionClock) -> None:
         self._clock = clock
-        self.shift = 0.0
+        self.shift = self._earlier_shift = 0.0
         self._newest = self._newest_at = -math.inf
         self._behind_since: float | None = None
 
     def look(self, first: float, last: float, now: float) -> str:
-        """Judge a batch by its first and last time, before `shift`. Says what was put right."""
+        """Judge a run of stamps with no jump in it, before `shift`. Says what was put right."""
         first, last = first + self.shift, last + self.shift
         step = first - self._newest
         if -JUMP_S < step < JUMP_S:
@@ -27,13 +33,16 @@ class SenderClock:
             return ""
         fault = self._fault(first, last, now)
         if fault:
-            age_s = time.time() - (last - self.shift + self._clock.epoch)
-            is_unix = self._newest == -math.inf and abs(age_s) < JUMP_S
-            correction = now - last - (age_s if is_unix else 0.0)
-            self.shift += correction
-            last += correction
-            if is_unix:
+            stamp, is_first = last - self.shift, self._newest == -math.inf
+            age_s = unix_age_s(stamp, self._clock, JUMP_S) if is_first else None
+            is_back = not is_first and abs(stamp + self._earlier_shift - now) < JUMP_S
+            shift = self._earlier_shift if is_back else now - stamp - (age_s or 0.0)
+            self._earlier_shift, self.shift = self.shift, shift
+            last = stamp + shift
+            if age_s is not None:
                 fault = "stamps with Unix time, which is converted; use pylsl.local_clock()"
+            elif is_back:
+                fault += ", to its earlier clock, so its times are exact again"
             else:
                 fault += (
                     ", so its times now count from a sample's arrival, and may be a little late"

@@ -19,7 +19,12 @@ _UNITS: dict[str, Units] = {
     **dict.fromkeys(("pixels", "pixel", "px", "pix"), "pixels"),
     **dict.fromkeys(("normalized", "normalised"), "normalized"),
 }
-_EYELINK_MISSING = -32768.0
+_SECONDS = {
+    **dict.fromkeys(("", "none", "s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "usec", "microsecond", "microseconds"), 1e-6),
+}
+_EYELINK_MISSING = -32768.0  # whatever the stream is called; no gaze is that far off a screen
 
 
 class UnstatedUnits(GazewireError):
@@ -89,6 +94,7 @@ class Sender:
     eyes: tuple[_Eye, ...]
     duration: int | None = None
     zero_is_lost: bool = False
+    duration_unit_s: float = 1.0
 
     def __post_init__(self) -> None:
         x, y, valid = self.eyes[0]
@@ -99,12 +105,17 @@ class Sender:
     def has_duration(self) -> bool:
         return self.duration is not None
 
+    def plain_point(self, sample: list[float]) -> tuple[float, float] | None:
+        """One sample's x and y, if they need nothing of what `gaze` does."""
+        x, y = sample[self.eyes[0].x], sample[self.eyes[0].y]
+        is_plain = self._plain and self.duration is None and min(x, y) > _EYELINK_MISSING
+        return (x, y) if is_plain else None
+
     def gaze(self, samples: Floats) -> Floats:
         """Rows of x, y and duration, in `units` and seconds, from rows of all the channels."""
         gaze = samples.take(self._columns, axis=1).astype(np.float64, copy=False)
-        if self.duration is None:
-            gaze[:, 2] = np.nan
-        if not self._plain:
+        gaze[:, 2] *= np.nan if self.duration is None else self.duration_unit_s
+        if not self._plain or (gaze[:, :2] <= _EYELINK_MISSING).any():
             gaze[:, 0], gaze[:, 1] = mean_of_eyes([self._seen(samples, eye) for eye in self.eyes])
         return gaze
 
@@ -113,8 +124,8 @@ class Sender:
         if eye.valid is not None:
             x = np.where(samples[:, eye.valid] > 0, x, np.nan)
         if self.zero_is_lost:
-            x = np.where(((x == 0) & (y == 0)) | (np.minimum(x, y) <= _EYELINK_MISSING), np.nan, x)
-        return x, y
+            x = np.where((x == 0) & (y == 0), np.nan, x)
+        return np.where(np.minimum(x, y) <= _EYELINK_MISSING, np.nan, x), y
 
 
 def recognise(
@@ -171,14 +182,24 @@ def recognise(
         raise (GazewireError if units or stated else UnstatedUnits)(
             f'{where} {said}; set `units` to "pixels", or "normalized" for fractions of the screen'
         )
+    duration = labels.index("duration") if "duration" in labels else None
+    duration_unit = "" if duration is None else channels[duration].unit
+    if duration_unit == stated:  # some senders give every channel one unit
+        duration_unit = ""
+    if duration_unit not in _SECONDS:
+        raise GazewireError(
+            f"{where} gives `duration` in {duration_unit!r}; send seconds, milliseconds or "
+            "microseconds, or give the channel another label"
+        )
     pairs = " and ".join(f"({channels[eye.x].label}, {channels[eye.y].label})" for eye in eyes)
     title = f"{known.title}: " if known else ""
     return Sender(
         read_as,
         f"{title}{'mean of ' if len(eyes) > 1 else ''}{pairs}, {read_as}",
         tuple(eyes),
-        labels.index("duration") if "duration" in labels else None,
+        duration,
         bool(known and known.zero_is_lost),
+        _SECONDS[duration_unit],
     )
 
 

@@ -8,8 +8,8 @@ from gazewire.stream.events import Gap
 from gazewire.stream.rows import Rows
 from gazewire.study.replay import replay_recording
 from support import gazewire_json, wait_for
-from support.faults import PIPELINE, ROUNDS, Rig, partial_trials, seeds, write_assets
-from support.live import Client, Live, gaze_sender, heard, write_session
+from support.faults import PIPELINE, Rig, partial_trials, seeds, write_assets
+from support.live import Client, Live, heard, write_session
 
 SHARED = PIPELINE.replace('"sync"', '"sync"\nprocess = "both"').replace(
     '"similarity"', '"similarity"\nprocess = "both"'
@@ -151,25 +151,3 @@ def test_with_no_recording_a_killed_node_is_whole_from_the_next_trial(tmp_path, 
     assert [r["trial"] for r in outcome["results"]] == [0, 1, 0, 1]
     for result in outcome["results"][1::2]:
         assert not result["partial"] and result["frames"] and result["words"]
-
-
-@seeds
-def test_a_sender_that_keeps_restarting_stays_one_viewer(tmp_path, name, seed):
-    restarts = 20 if ROUNDS > 1 else 3
-    with Rig(tmp_path, name, seed) as rig:
-        fickle = rig.senders[1]
-        rig.mark("start clip")
-        for _ in range(restarts):
-            fickle.stop()
-            rig.flow()
-            fickle.outlet = None
-            fickle.outlet = gaze_sender(fickle.name, source_id=f"{name}-{fickle.count}")
-            fickle.start()
-            sent = fickle.count
-            wait_for(lambda sent=sent: fickle.count > sent + 20)
-        rig.mark("stop")
-        outcome = rig.stop()
-    assert rig.numbers() == [list(range(sender.count)) for sender in rig.senders]
-    assert [gap.viewer for gap in rig.items("gaze", Gap)] == [fickle.name] * restarts
-    assert [result["partial"] for result in outcome["results"]] == [False, True]
-    assert rig.check().digest == outcome["digest"]

@@ -166,3 +166,21 @@ def test_late_repeated_and_out_of_order_samples_are_kept_and_flagged(tmp_path, n
     assert trials(outcome, "coverage") == [(0.9,)]
     assert invoke_json("replay", outcome["recording"], "--check")["digest"] == outcome["digest"]
     assert trials(invoke_json("replay", outcome["recording"], "--late"), "coverage") == [(1,)]
+
+
+def test_a_viewer_addressed_just_before_a_common_start_replays_the_same(tmp_path, name):
+    eyes = {viewer: gaze_sender(f"{name}-{viewer}") for viewer in "ab"}
+    markers = marker_sender(f"{name}-markers")
+    body = "".join(lsl_source(viewer, f"{name}-{viewer}", 'process = "eyes"') for viewer in eyes)
+    session = write_session(tmp_path, name, body + SYNC + clock(f"{name}-markers", 10))
+    with Live("run", session) as live:
+        heard(*eyes.values(), markers)
+        start = soon()
+        script = [(0, "@a participant ann"), (0, "@b stop"), (0, "start clip"), (1, "stop clip")]
+        push_markers(markers, script, start)
+        for sender in eyes.values():
+            push_gaze(sender, ramp(0, 1), start)
+        live.says("marker stop clip")
+        outcome = live.stop()
+    assert trials(outcome, "participant", "coverage") == [("ann", 1), (None, 1)]
+    assert_replays(outcome["recording"])

@@ -131,3 +131,21 @@ def test_a_sender_may_exit_before_any_of_its_pushes_is_read(tmp_path, name):
         outcome = live.stop()
     assert recorded(outcome["recording"])[f"{name}/gaze/p01"]["x"].tolist() == [*range(500)]
     assert trials(outcome, "coverage", "partial") == [(1, False)]
+
+
+def test_one_wild_stamp_in_a_chunk_costs_only_its_own_moment(tmp_path, name):
+    eyes = gaze_sender(f"{name}-eyes")
+    with Live("run", write_session(tmp_path, name, lsl_source("p01", f"{name}-eyes"))) as live:
+        heard(eyes)
+        source, gaze = live.workers()["p01"], Client(f"{name}/p01")
+        source.suspend()  # so that all come in one pull
+        start = pylsl.local_clock()
+        times = start + np.arange(20) / 1000 + 3600 * (np.arange(20) == 10)
+        eyes.push_chunk([[n, 1] for n in range(20)], times.tolist())
+        source.resume()
+        wait_for(lambda: len(gaze.samples()) >= 19, "the chunk")
+        eyes.push_sample([20, 1], later := pylsl.local_clock() + 0.5)
+        outcome = live.stop()
+    kept = recorded(outcome["recording"])[f"{name}/gaze/p01"]
+    assert (kept["x"][-1], kept["late"][-1]) == (20, 0)
+    assert kept["time"][-1] - kept["time"][0] == pytest.approx(later - start, abs=1e-6)

@@ -55,11 +55,24 @@ def test_a_silent_sender_is_promised_for_and_what_comes_behind_is_late():
     intake = Intake("a", patience_s=2)
     assert intake.idle(5) == []  # nobody has joined
     intake.take(samples([6]), 6)
-    assert intake.idle(7) == []
-    assert intake.idle(10) == [Heartbeat(time=8, viewer="a")]
+    beats = [item for step in range(24, 41) for item in intake.idle(step / 4)]
+    assert beats == [Heartbeat(time=step / 4, viewer="a") for step in range(25, 33)]
     items = intake.take(samples([7, 9]), 10)
     assert rows_of(items)["late"].tolist() == [LATE, 0]
     assert "1 late" in items[-1].text
+
+
+def test_a_source_that_stood_still_promises_nothing_until_it_has_read_its_backlog():
+    intake = Intake("a", patience_s=2)
+    assert intake.take(samples([6]), 6) and not intake.idle(6)
+    assert intake.idle(20) == []
+    assert not rows_of(intake.take(samples([7, 19]), 20.1))["late"].any()
+
+
+def test_a_source_whose_every_pass_is_slow_still_promises():
+    intake = Intake("a", patience_s=2)
+    intake.take(samples([0]), 0)
+    assert [item.time for now in (0, 4, 8, 12) for item in intake.idle(now)] == [2, 6]
 
 
 @pytest.mark.parametrize("batch", [1, 300])

@@ -85,6 +85,7 @@ class Rig(Live):
         viewers=2,
         gaze="",
         kind="lsl",
+        patience_s=10,
         env=(),
         **options,
     ):
@@ -94,7 +95,7 @@ class Rig(Live):
 [nodes.gaze]
 kind = "{kind}"
 stream = "{name}-seat-*"
-patience_s = 10
+patience_s = {patience_s}
 {gaze}
 [nodes.clock]
 kind = "clock"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gazewire.nodes.clock.lanes import Lanes
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Heartbeat, Notice, Start, Stop
+from gazewire.stream.events import Heartbeat, Notice, Page, Place, Scroll, Start, Stop
 from gazewire.stream.markers import Marker, parse_marker
 from gazewire.stream.stage import Stage
 
@@ -45,9 +45,25 @@ def test_a_late_marker_keeps_its_stamp_but_acts_from_the_promise():
 
 def test_trials_are_numbered_on_after_a_restart():
     before, after = Lanes(Stage(), 2), Lanes(Stage(), 2)
-    after.resume(send(before, "participant ann", 0) + send(before, "start a", 1))
-    (start,) = send(after, "start b", 5)
-    assert (start.trial, start.participant) == (1, "ann")
+    texts = ("participant ann", "start a", "stop", "participant bo", "@left participant cy")
+    after.resume([event for at, text in enumerate(texts) for event in send(before, text, at)])
+    starts = [(start.viewer, start.trial, start.participant) for start in send(after, "start b", 9)]
+    assert starts == [("", 1, "bo"), ("left", 1, "cy")]
+
+
+@pytest.mark.parametrize(
+    ("before", "carried"),
+    [
+        ([(4.9, "place 0 0 5 5"), (4.9, "page two"), (4.9, "scroll 0 9")], [Place, Page, Scroll]),
+        ([(4.9, "scroll 0 9"), (4.95, "page two")], [Page]),
+        ([(2, "page one"), (4.9, "scroll 0 9")], []),
+    ],
+)
+def test_what_comes_just_before_a_start_is_for_that_trial_though_another_runs(before, carried):
+    lanes = Lanes(Stage(), 2)
+    for stamp, text in [(1, "start a"), *before]:
+        send(lanes, text, stamp)
+    assert [type(event) for event in send(lanes, "start b", 5)] == [Stop, *carried, Start]
 
 
 @given(seed=st.integers(0, 10**6))

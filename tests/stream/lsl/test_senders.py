@@ -55,3 +55,22 @@ def test_channels_are_chosen_by_label_or_number():
 def test_one_chosen_eye_keeps_its_lost_code():
     gaze = read(SENDERS["eyelink"], x="leftEyeX", y="leftEyeY")
     np.testing.assert_array_equal(gaze[:, 0], [100, np.nan, np.nan])
+
+
+def test_a_duration_is_read_in_its_own_unit():
+    def fixations(unit):
+        channels = [*labelled("x y", unit="px"), *labelled("duration", unit=unit)]
+        return Imitation("mine", "Gaze", 0, channels, [[1, 2, 250]])
+
+    assert read(fixations("Milliseconds")).tolist() == [[1, 2, 0.25]]
+    with pytest.raises(GazewireError, match="`duration` in 'frames'"):
+        read(fixations("frames"))
+
+
+@pytest.mark.parametrize("settings", [{}, {"x": 0, "y": 1}])
+def test_eyelinks_code_for_lost_gaze_holds_under_any_name(settings):
+    channels = labelled("leftEyeX leftEyeY rightEyeX rightEyeY", unit="px")
+    renamed = Imitation("seat-1", "Gaze", 0, channels, [[-32768, -32768, 500, 300]])
+    expected = [np.nan, np.nan] if settings else [500, 300]
+    np.testing.assert_array_equal(read(renamed, **settings)[0, :2], expected)
+    assert recognise(renamed.xml, **settings).plain_point(renamed.rows[0]) is None
