@@ -1,13 +1,11 @@
 """The XDF recorder, which takes everything."""
 
+import contextlib
 import html
-import shutil
 import struct
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, Literal
 
 from gazewire.sinks.append_file import AppendFile
@@ -44,6 +42,9 @@ class WrittenStream:
         self.last_stamp = last_stamp
 
 
+Streams = dict[tuple[str, str], WrittenStream]  # by node and name: two sources may share a viewer
+
+
 class Recorder(Sink):
     """Appends whole chunks five times a second, so a crash leaves a file that opens."""
 
@@ -54,24 +55,23 @@ class Recorder(Sink):
         assert context.recording is not None
         self._context, self._path = context, context.recording
         self._file = AppendFile(context.recording)
-        self._streams: dict[str, WrittenStream] = {}
+        self._streams: Streams = {}
         self._viewers: dict[str, ViewerNumbers] = {}
         self._rows: dict[str, list[Rows]] = {}
         self._messages: dict[str, list[Event | Status]] = {}
         self._heartbeats: dict[tuple[str, str, tuple[str, ...]], Heartbeat] = {}
         self._flushed_at = 0.0
+        self._dropping = self._holding_out = False
         if not self._file.size:
             header = f"{_XML}<info><version>1.0</version></info>"
             self._file.add(xdf.MAGIC + xdf.chunk(Tag.FILE_HEADER, header.encode()))
             for node, wire in context.wires.items():
                 if wire.kind != "terminal":
-                    self._stream(events_description(context.session, node, context.plan_json))
+                    self._stream(node, events_description(context.session, node, context.plan_json))
             if fault := self._file.flush():
                 raise GazewireError(f"{self._path}: cannot be written: {fault}")
 
-    def carry_on(
-        self, end: int, streams: dict[str, WrittenStream], viewers: Mapping[str, list[str]]
-    ) -> None:
+    def carry_on(self, end: int, streams: Streams, viewers: Mapping[str, list[str]]) -> None:
         """Continue a file after a crash, from the end of its last whole chunk."""
         self._file.cut(end)
         self._streams = streams
@@ -100,19 +100,38 @@ class Recorder(Sink):
     def tick(self) -> None:
         if time.monotonic() - self._flushed_at < FLUSH_EVERY_S:
             return
-        was_failing = self.fault()
+        file, path = self._file, self._path
+        was_failing, times_put_back, was_dropping = file.fault, file.times_put_back, self._dropping
         self._flush()
-        if self.fault() and not was_failing:
+        self._dropping = bool(file.fault and file.dropped_bytes)
+        if file.fault and not was_failing:
             self._say(
-                f"RECORDING HAS STOPPED: {self._path}: {self._file.fault}. Everything is kept in "
-                "memory, and is written as soon as there is room; free some space now",
+                f"RECORDING HAS STOPPED: {path}: {file.fault}. Everything is kept in memory, and "
+                "is written as soon as there is room; free some space now",
                 "error",
             )
-        elif was_failing and not self.fault():
-            self._say(f"{self._path}: recording goes on, and has caught up", "info")
+        elif was_failing and not file.fault:
+            state = "but has a gap" if file.dropped_bytes else "and has caught up"
+            self._say(f"{path}: recording goes on, {state}", "info")
+        if self._dropping and not was_dropping:
+            self._say(f"DATA IS BEING LOST: {path} has no room, and nor has the memory", "error")
+        if file.times_put_back > times_put_back:
+            self._say(f"{path} was moved or deleted, and has been written there again", "warning")
 
     def fault(self) -> str:
         return self._file.fault
+
+    def can_close(self) -> bool:
+        if not self._file.fault or self._file.can_be_rescued:
+            return True
+        if not self._holding_out:
+            self._holding_out = True
+            self._say(
+                f"{self._path} lacks its end, which has no room anywhere. Free some space, and the "
+                "session ends by itself; another Ctrl-C gives that data up",
+                "error",
+            )
+        return False
 
     def close(self) -> None:
         self._flush()
@@ -122,27 +141,21 @@ class Recorder(Sink):
                 ("last_timestamp", repr(stream.last_stamp)),
                 ("sample_count", str(stream.count)),
             ]
-            self._file.add(xdf.chunk(Tag.STREAM_FOOTER, _document(footer), stream.id))
-        fault = self._file.flush()
-        self._file.close()
-        if fault:
-            raise GazewireError(f"{self._path}: {fault}. {self._rescue()}")
+            self._file.add(xdf.chunk(Tag.STREAM_FOOTER, _document(footer), stream.id), vital=True)
+        with contextlib.closing(self._file):
+            if fault := self._file.flush():
+                raise GazewireError(f"{self._path}: {fault}. {self._rescue()}")
 
     def _rescue(self) -> str:
-        copy = Path(tempfile.gettempdir())
         try:
-            handle, name = tempfile.mkstemp(prefix=f"{self._path.stem}-", suffix=".xdf")
-            copy = Path(name)
-            with open(handle, "wb") as whole, self._path.open("rb") as part:  # noqa: PTH123
-                shutil.copyfileobj(part, whole)
-                whole.writelines(self._file.unwritten)
+            copy, is_whole = self._file.rescue()
         except OSError:
-            if copy.is_file():
-                copy.unlink()
             return "The file opens, and holds all up to that moment; the rest had no room anywhere"
-        return f"The whole recording is in {copy}; move it beside the first, which is incomplete"
+        if is_whole:
+            return f"The whole recording is in {copy}; move it beside the incomplete one"
+        return f"The rest is in {copy}; add it to the end of the first, with `cat` or `copy /b`"
 
-    def _say(self, text: str, level: Literal["error", "info"]) -> None:
+    def _say(self, text: str, level: Literal["error", "warning", "info"]) -> None:
         self._context.send(Notice(time=self._context.clock.now(), text=text, level=level))
 
     def _flush(self) -> None:
@@ -166,7 +179,7 @@ class Recorder(Sink):
                     if is_gaze
                     else rows_description(context.session, node, own[0].schema)
                 )
-                stream = self._stream(description)
+                stream = self._stream(node, description)
                 stream.add(len(stamps), stamps.item(0), stamps.item(-1))
                 self._file.add(xdf.numbers_chunk(stream.id, stamps, table))
         for node, messages in self._messages.items():
@@ -186,14 +199,14 @@ class Recorder(Sink):
         times = [now if isinstance(m, Status) or m.time < -1e12 else m.time for m in messages]
         stamps = [moment + context.clock.epoch for moment in times]
         description = events_description(context.session, node, context.plan_json)
-        stream = self._stream(description)
+        stream = self._stream(node, description)
         stream.add(len(stamps), stamps[0], stamps[-1])
         samples = list(zip(stamps, map(encode_message, messages), strict=True))
         self._file.add(xdf.strings_chunk(stream.id, samples))
 
-    def _stream(self, description: Description) -> WrittenStream:
-        if description.name not in self._streams:
-            stream = self._streams[description.name] = WrittenStream(len(self._streams) + 1)
+    def _stream(self, node: str, description: Description) -> WrittenStream:
+        if (key := (node, description.name)) not in self._streams:
+            stream = self._streams[key] = WrittenStream(len(self._streams) + 1)
             now = self._context.clock.local_clock()
             info: Tree = [
                 ("name", description.name),
@@ -205,10 +218,10 @@ class Recorder(Sink):
                 ("created_at", repr(now)),
                 ("desc", description.desc),
             ]
-            self._file.add(xdf.chunk(Tag.STREAM_HEADER, _document(info), stream.id))
+            self._file.add(xdf.chunk(Tag.STREAM_HEADER, _document(info), stream.id), vital=True)
             # All stamps are on one clock already.
             self._file.add(xdf.chunk(Tag.CLOCK_OFFSET, struct.pack("<dd", now, 0.0), stream.id))
-        return self._streams[description.name]
+        return self._streams[key]
 
 
 def _document(tree: Tree) -> bytes:

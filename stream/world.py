@@ -115,5 +115,9 @@ class Sink(Part):
     def tick(self) -> None:
         """Called about ten times a second, never during `write`."""
 
+    def can_close(self) -> bool:
+        """Asked once all inputs have ended. Until it is true, the session waits and ticks."""
+        return True
+
     def close(self) -> None:
         """All inputs have ended."""

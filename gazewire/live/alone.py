@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gazewire.live.history import HistoryServer, history
+from gazewire.live.orders import HURRIED, HURRY_S
 from gazewire.live.runner import Runner
 from gazewire.live.survey import TOKEN, address_of, check_agreement, era_after_restart, survey
 from gazewire.replay.tally import Tally
@@ -86,7 +87,7 @@ class _Share:
         self._report_clock_at = 0.0
         self._absent: set[str] = set()
         self._heard_at = dict.fromkeys(runner.peers.links, time.monotonic())
-        self._stopped_at = math.inf
+        self._stopped_at = self._hurried_at = math.inf
         self.faults: list[str] = []
         runner.clock.epoch = 0.0
 
@@ -128,6 +129,9 @@ class _Share:
             if not self._stop.is_set():
                 continue
             runner.stop_sources()
+            if time.monotonic() > self._hurried_at + HURRY_S:
+                self.faults.append(HURRIED)
+                return
             inputs = runner.peers.inputs
             awaited = {name for name in inputs if not inputs[name].ended} - runner.peers.dead
             if lost := set(filter(self._is_past_waiting_for, awaited)):
@@ -207,6 +211,8 @@ class _Share:
         now = time.monotonic()
         if self._stop.is_set():
             self._stopped_at = min(self._stopped_at, now)
+        if self._hurry.is_set():
+            self._hurried_at = min(self._hurried_at, now)
         for name, link in self._runner.peers.links.items():
             if link.alive:
                 self._heard_at[name] = now

@@ -7,7 +7,7 @@ from gazewire.live.group import Group
 from gazewire.live.peers import Peers
 from gazewire.replay.recording import Recording
 from gazewire.replay.xdf import XdfBlock
-from gazewire.sinks.recorder import Recorder, WrittenStream
+from gazewire.sinks.recorder import Recorder, Streams, WrittenStream
 from gazewire.stream.events import BEGINNING, Gap, Heartbeat, Item, Notice, end_time
 from gazewire.stream.rows import Rows
 from gazewire.stream.sequencer import RESTART
@@ -58,7 +58,7 @@ def _from_recording(
     for name, source in group.sources.items():
         source.resume(item for _, item in recorded([name]))
     group.anchors = _anchors(recorded(group.parts.keys() - {*group.sources, *group.sinks}))
-    streams: dict[str, WrittenStream] = {}
+    streams: Streams = {}
     heard = {*peers.inputs, *group.sources, *group.sinks}
     recorder = next((sink for sink in group.sinks.values() if isinstance(sink, Recorder)), None)
     group.catching_up, end = True, 0
@@ -103,11 +103,12 @@ def _note_times(name: str, items: list[Item], latest: dict[tuple[str, str], floa
             latest[key] = max(end_time(item), latest.get(key, BEGINNING))
 
 
-def _count(block: XdfBlock, streams: dict[str, WrittenStream]) -> None:
+def _count(block: XdfBlock, streams: Streams) -> None:
     """What the footers will need."""
     stamps = {stream_id: numbers[0].tolist() for stream_id, numbers in block.numbers.items()}
     stamps |= {stream_id: [at for at, _ in texts] for stream_id, texts in block.strings.items()}
     for stream_id, stream in block.streams.items():
-        written = streams.setdefault(stream.name, WrittenStream(stream_id))
+        key = (stream.info.findtext("desc/gazewire/node", ""), stream.name)
+        written = streams.setdefault(key, WrittenStream(stream_id))
         if times := stamps.get(stream_id):
             written.add(len(times), times[0], times[-1])

@@ -110,7 +110,7 @@ class Group:
     def close_sinks(self) -> None:
         """Those whose inputs have all ended. A sink comes after the sinks that it hears."""
         for name, awaited in self._awaited.items():
-            if not (awaited or self.publishers[name].ended):
+            if not (awaited or self.publishers[name].ended) and self.sinks[name].can_close():
                 self.give_said()
                 try:
                     self.sinks[name].close()

@@ -8,6 +8,8 @@ import msgspec
 from gazewire.stream.errors import GazewireError
 
 HUNG_AFTER_S = 30.0
+HURRY_S = 2.0  # from a second Ctrl-C to the end
+HURRIED = "ended in a hurry: the results may be incomplete"
 
 
 def hung_after_s() -> float:
@@ -24,6 +26,7 @@ class Launch(msgspec.Struct):
     token: str
     restarts: int
     epoch: float | None  # known only after the first start
+    pause_s: float  # before another try, in case a device or a disk needs time
 
 
 class Order(msgspec.Struct):

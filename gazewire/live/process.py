@@ -15,6 +15,9 @@ from gazewire.live.orders import Launch, News, Order
 Inbox = queue.SimpleQueue[tuple["Process", News | None]]  # None when it has exited
 # One thread is quickest for small batches, and leaves the other cores to the other nodes.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would give liblsl's many threads a heap each, and every one keeps its own peak.
+_FEW_HEAPS = {"MALLOC_ARENA_MAX": "2"}
+_KILLED = (1, 15) if sys.platform == "win32" else (-9, -15)  # by Task Manager, psutil or `kill`
 
 
 class Process:
@@ -36,7 +39,7 @@ class Process:
             [sys.executable, "-P", "-m", "gazewire.live.worker", label],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ, PYTHONPATH=_user_paths()),
+            env=_ONE_THREAD | _FEW_HEAPS | dict(os.environ, PYTHONPATH=_user_paths()),
             start_new_session=True,  # so that Ctrl-C reaches only the supervisor
             creationflags=flags,
         )
@@ -51,11 +54,12 @@ class Process:
         self._child.kill()
 
     @property
-    def fatal_signal(self) -> str:
+    def own_cause_of_death(self) -> str:
         """What ended it, unless that came from outside, as from `kill`."""
-        number = -(self._child.returncode or 0)
-        is_own = number > 0 and number not in (9, signal.SIGTERM)
-        return (signal.strsignal(number) or "") if is_own else ""
+        code = self._child.returncode or 0
+        if code in _KILLED:
+            return ""
+        return (code < 0 and signal.strsignal(-code)) or f"it exited with the code {code}"
 
     def wait(self, timeout_s: float) -> None:
         try:

@@ -69,6 +69,12 @@ def run(
         if supervisor.faults:
             raise GazewireError(supervisor.faults[0])
         recording = None
+    if recording and not supervisor.digest and not hurry.is_set():
+        from gazewire.study.replay import replay_recording
+
+        with contextlib.suppress(GazewireError):  # the faults say what went wrong
+            replayed = replay_recording(recording)
+            return RunOutcome(recording, replayed.digest, replayed.results, supervisor.faults)
     return RunOutcome(recording, supervisor.digest, supervisor.results, supervisor.faults)
 
 

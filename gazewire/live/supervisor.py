@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from gazewire.live.orders import Launch, News, Order, hung_after_s
+from gazewire.live.orders import HURRIED, HURRY_S, Launch, News, Order, hung_after_s
 from gazewire.live.process import Inbox, Process
 from gazewire.stream.plan import Plan
 
@@ -22,7 +22,7 @@ MOST_CRASHES, MOST_KILLS = 3, 30  # a node that is killed from outside has done 
 FORGIVEN_AFTER_S = 60.0
 SLOW_AFTER_S = 1.5
 BLOCKED_AFTER_S = 6.0  # a search for an unplugged tracker takes about 4
-HURRY_S = 2.0
+RETRY_PAUSE_S = 2.0
 POLL_S = 0.1
 
 logger = logging.getLogger("gazewire")
@@ -36,7 +36,7 @@ class Supervisor:
         self.token = secrets.token_hex(4)
         self.live = threading.Event()
         self.faults: list[str] = []
-        self.digest = ""
+        self.digest = ""  # stays empty if the terminal, which gathers the results, is lost
         self.results: list[dict[str, Any]] = []
         self._inbox: Inbox = queue.SimpleQueue()
         self._processes: dict[str, Process] = {}
@@ -88,7 +88,7 @@ class Supervisor:
                 self._order_all(Order("stop"))
             if self._hurry.is_set() and hurry_until is None:
                 hurry_until = time.monotonic() + HURRY_S
-                self.faults.append("ended in a hurry: the results may be incomplete")
+                self.faults.append(HURRIED)
                 self._order_all(Order("hurry"))
             if hurry_until is not None and time.monotonic() > hurry_until:
                 return
@@ -103,11 +103,12 @@ class Supervisor:
         for process in self._processes.values():
             process.wait(max(deadline - time.monotonic(), 0))
 
-    def _launch(self, process: Process) -> None:
+    def _launch(self, process: Process, pause_s: float = 0.0) -> None:
         plan = self._plan
         process.names = [name for name, node in plan.nodes.items() if node.process == process.label]
         restarts = self._restarts[process.label]
-        process.send(Launch(plan.to_json(), process.names, self.token, restarts, self._epoch))
+        launch = Launch(plan.to_json(), process.names, self.token, restarts, self._epoch, pause_s)
+        process.send(launch)
 
     def _order_all(self, order: Order) -> None:
         for process in self._processes.values():
@@ -175,15 +176,24 @@ class Supervisor:
 
     def _exited(self, process: Process) -> None:
         label, fault = process.label, process.fault
-        cause = fault.text if fault else process.fatal_signal
+        cause = fault.text if fault else process.own_cause_of_death
         refused = fault is not None and fault.what == "refused"
+        nodes = [self._plan.nodes[name] for name in process.names]
+        is_on = self._epoch is not None and not self._stopping
+        # What they miss is lost for good, while any other node's results can be had by a replay.
+        records = is_on and [node.kind for node in nodes] == ["recorder"]
+        senses = is_on and any(node.role == "source" for node in nodes)
+        awaits_device = senses and refused and not process.ready
         if process.well_s > FORGIVEN_AFTER_S:
             self._crashes[label] = self._kills[label] = 0
-        (self._crashes if cause else self._kills)[label] += 1
+        (self._crashes if cause and not awaits_device else self._kills)[label] += 1
         cause = cause or "its process was killed"
         hopeless = self._crashes[label] >= MOST_CRASHES or self._kills[label] >= MOST_KILLS
         if process.finished or self._hurry.is_set():
             self._drop(process)
+        elif (records and (refused or hopeless)) or (awaits_device and not hopeless):
+            self._restart(process, RETRY_PAUSE_S)
+            self._say(f"{label} is down, and is being tried again: {cause}")
         elif refused or hopeless or self._epoch is None:
             self.faults.append(f"{label}: {cause}" + "; it was stopped" * hopeless)
             self._ended.update(process.names)
@@ -202,11 +212,11 @@ class Supervisor:
         self._order_all(Order("give up", process.names))
         del self._processes[process.label]
 
-    def _restart(self, process: Process) -> None:
+    def _restart(self, process: Process, pause_s: float = 0.0) -> None:
         label = process.label
         self._restarts[label] += 1
         restarted = self._processes[label] = Process(label, self._inbox)
-        self._launch(restarted)
+        self._launch(restarted, pause_s)
         restarted.send(Order("give up", self._dead))
         if self._stopping:
             restarted.send(Order("stop"))
@@ -218,8 +228,10 @@ class Supervisor:
     def _say(self, text: str, stopped: Sequence[str] = ()) -> None:
         """Through the recorder, so that it is recorded, and the terminal prints it from there."""
         up = {node.kind: name for name, node in self._plan.nodes.items() if name not in self._ended}
+        is_printed = False
         if recorder := up.get("recorder"):
             process = self._processes[self._plan.nodes[recorder].process]
             process.send(Order("say", [recorder], text, list(stopped)))
-        if not (recorder and "terminal" in up):
+            is_printed = "terminal" in up and not self._crashes[process.label]
+        if not is_printed:
             logger.error("%s", text)

@@ -21,6 +21,7 @@ from gazewire.replay.recording import STOPPED
 from gazewire.replay.tally import Tally
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Notice, Report
+from gazewire.stream.lsl.config import configure
 from gazewire.stream.plan import Plan
 
 ORPHAN_PATIENCE_S, ORPHAN_LIFE_S = 3.0, 5.0
@@ -43,7 +44,9 @@ class Worker:
         if not (line := self._orders.readline()):
             return
         launch = msgspec.json.decode(line, type=Launch)
+        time.sleep(launch.pause_s)
         plan = Plan.from_json(launch.plan)
+        configure(plan.network, is_first_use=True)
         tally = Tally(plan)
         counts = any(plan.nodes[name].kind == "terminal" for name in launch.names)
         listener = tally.add if counts else lambda name, items: None
@@ -127,8 +130,10 @@ class Worker:
         reads: dict[str, int | None] = {}
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             while True:
-                # Ends an orphan whose node holds the interpreter, which no Python thread could.
-                faulthandler.dump_traceback_later(2 * hung_after_s() + 10, exit=True, file=nowhere)
+                if runner.group.users_modules:
+                    # Ends an orphan whose node holds the interpreter, as no Python thread could.
+                    limit_s = 2 * hung_after_s() + 10
+                    faulthandler.dump_traceback_later(limit_s, exit=True, file=nowhere)
                 time.sleep(PULSE_S)
                 stack = call_under_way(runner.group.users_modules)
                 moved = progress != (progress := runner.group.progress)

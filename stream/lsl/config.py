@@ -1,8 +1,10 @@
 """liblsl's settings. It reads them once in a process, at its first use."""
 
 import configparser
+import contextlib
 import io
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -50,8 +52,11 @@ _network: Network | None = None
 _settings = configparser.ConfigParser()
 
 
-def configure(network: Network = "local") -> None:
-    """Our defaults, then the user's own `lsl_api.cfg`, then whatever "local" requires."""
+def configure(network: Network = "local", *, is_first_use: bool = False) -> None:
+    """Our defaults, then the user's own `lsl_api.cfg`, then whatever "local" requires.
+
+    `is_first_use` vouches that this process has not used pylsl, which is otherwise checked.
+    """
     global _network, _settings
     if _network not in (None, network):
         raise GazewireError(
@@ -66,7 +71,7 @@ def configure(network: Network = "local") -> None:
     settings.read_dict(_REQUIRED)
     if network == "local":
         settings.read_dict(_LOCAL)
-    if network == "lab" or confined_by_user:
+    if network == "lab" or confined_by_user or is_first_use or not _can_be_checked():
         _hand_over(settings)
     elif not _takes_effect(settings):
         raise GazewireError(
@@ -105,6 +110,14 @@ def _hand_over(settings: configparser.ConfigParser) -> None:
     text = io.StringIO()
     settings.write(text)
     pylsl.set_config_content(text.getvalue())
+
+
+def _can_be_checked() -> bool:
+    """Not with a full disk, nor where liblsl would misspell the path, as on Windows."""
+    with contextlib.suppress(OSError):
+        folder = tempfile.gettempdir()
+        return (folder.isascii() or sys.platform != "win32") and shutil.disk_usage(folder).free > 0
+    return False
 
 
 def _takes_effect(settings: configparser.ConfigParser) -> bool:

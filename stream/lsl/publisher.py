@@ -1,7 +1,6 @@
 """One node's outlets."""
 
 import secrets
-from collections import deque
 from collections.abc import Iterable
 
 import pylsl
@@ -14,14 +13,13 @@ from gazewire.stream.description import (
     rows_description,
 )
 from gazewire.stream.events import Heartbeat, Item, Joined, Report
+from gazewire.stream.lsl.kept import Kept
 from gazewire.stream.lsl.outlets import open_outlet
 from gazewire.stream.rows import GAZE, Rows, Schema
 from gazewire.stream.session_clock import SessionClock
 from gazewire.stream.wire import Numbering, Receipt, Status, ViewerNumbers, encode_message, span
 
 KEEP_S = 10.0  # more than a recorder holds unwritten, or a connection in flight
-MOST_KEPT_ROWS = 1_000_000
-_ROWS_AN_ITEM = 8  # what an item costs in memory, beyond its rows
 
 
 class Publisher:
@@ -49,8 +47,7 @@ class Publisher:
         self.receipts: dict[str, Receipt] = {}  # its own, which go out with its status
         self.ended, self.fault = False, ""
         self.keeps = False  # whether any consumer is wired to it
-        self._kept: deque[tuple[float, list[Item], int]] = deque()
-        self._kept_rows = 0
+        self._kept = Kept()
         self._links: dict[str, tuple[str, int]] = {}
         self._events = self._open(events_description(session, node, session_json))
         self._rows = self._open(rows_description(session, node, schema)) if schema.columns else None
@@ -67,19 +64,11 @@ class Publisher:
         """Number items without sending them, as when catching up after a restart."""
         self.numbering.apply(items)
         if self.keeps:
-            cost = sum(len(i.data) for i in items if isinstance(i, Rows)) + _ROWS_AN_ITEM * len(
-                items
-            )
-            self._kept.append((self._clock.local_clock(), items, cost))
-            self._kept_rows += cost
-            while self._kept_rows > MOST_KEPT_ROWS and len(self._kept) > 1:
-                self._kept_rows -= self._kept.popleft()[2]
+            self._kept.add(items, self._clock.local_clock())
 
-    def forget(self, older_than_s: float = KEEP_S) -> None:
+    def forget(self) -> None:
         """Call while every consumer is keeping up."""
-        horizon = self._clock.local_clock() - older_than_s
-        while self._kept and self._kept[0][0] <= horizon:
-            self._kept_rows -= self._kept.popleft()[2]
+        self._kept.forget(self._clock.local_clock() - KEEP_S)
 
     def serve(self, consumer: str, run: str, receipt: Receipt) -> None:
         """Send again what a consumer lacks, if it has newly connected or asks for it."""
@@ -88,7 +77,7 @@ class Publisher:
         self._links[consumer] = (run, receipt.link)
         self.send_status()
         shared, counts = self.numbering.shared, receipt.counts
-        for _, items, _ in self._kept:
+        for items in self._kept:
             lacking = (
                 item
                 for item in items

@@ -4,7 +4,7 @@ import pytest
 
 from gazewire.stream.rows import Rows
 from support import wait_for
-from support.faults import Rig, partial_trials, seeds
+from support.faults import WORDS, Rig, partial_trials, seeds
 
 NODES = """import os, time
 from gazewire import Node
@@ -30,16 +30,21 @@ class Aborts(Node):
         os.abort()
 """
 STICKS = """import os, threading
+from gazewire import GazewireError
 from gazewire.nodes.sources.lsl import LslSource
 
 class Sticks(LslSource):
+    def open(self, context):
+        if os.path.exists("busy"):
+            raise GazewireError("the device is busy")
+        super().open(context)
+
     def read(self, timeout_s):
         if os.path.exists("stick"):
             os.remove("stick")
             threading.Event().wait()
         return super().read(timeout_s)
 """
-WORDS = '[nodes.words]\nkind = "attention"\nlayout = "words.csv"\n'
 
 
 @pytest.fixture
@@ -85,15 +90,19 @@ def test_a_slow_node_is_named_and_is_not_taken_for_a_hung_one(rig_with, tmp_path
 
 
 @seeds
-def test_a_source_that_hangs_in_its_driver_is_restarted(tmp_path, name, seed):
+def test_a_source_that_hangs_is_restarted_and_waits_for_its_device(tmp_path, name, seed):
     (tmp_path / f"{name}.py").write_text(STICKS, encoding="utf-8")
     env = {"GAZEWIRE_HUNG_AFTER_S": "7"}
     with Rig(tmp_path, name, seed, WORDS, kind=f"{name}:Sticks", env=env, cwd=tmp_path) as rig:
         rig.mark("start clip")
         rig.records("gaze")
         (tmp_path / "stick").touch()
+        (tmp_path / "busy").touch()
+        rig.session.write_text("being edited for the next study", encoding="utf-8")
         rig.says("gaze is stuck, and gives no gaze", 60)
         rig.says("gaze is being restarted: it hung for 7 s", 60)
+        rig.says("gaze is down, and is being tried again: the device is busy", 60)
+        (tmp_path / "busy").unlink()
         for sender in rig.senders:
             wait_for(lambda sender=sender: rig.hears_again(sender), "the source to reconnect")
         for marker in ("stop", "start clip", "stop"):

@@ -1,43 +1,48 @@
-"""Harm to the session as a whole: its supervisor, its name, its disk and its clock."""
+"""Harm to the session as a whole: its supervisor, its name and its clock."""
 
-import contextlib
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
+import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from gazewire.replay.recording import Recording
 from gazewire.stream.rows import Rows
-from support import gazewire, need, wait_for
-from support.faults import RATE_HZ, Rig, partial_trials, seeds
+from support import gazewire, gazewire_json, need, wait_for
+from support.faults import RATE_HZ, SIMULATED, WORDS, Rig, partial_trials, seeds
 from support.live import Live, recorded, write_session
 
-WORDS = '[nodes.words]\nkind = "attention"\nlayout = "words.csv"\n'
-SIMULATED = '[nodes.gaze]\nkind = "simulated"\nseconds = {}\n'
-SHIFTED_TIME = """import os, time
-real = time.time
-time.time = lambda: real() + sum(map(float, os.listdir(os.environ["STEPS"])))
-time.time_ns = lambda: int(time.time() * 1e9)
-"""
+# libfaketime 0.9.10 refuses the absolute deadlines that time.sleep uses.
+RELATIVE_SLEEP = "import select, time\ntime.sleep = lambda s: select.select([], [], [], s)\n"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
 
 
 @posix
 @seeds
 def test_a_namesake_a_clock_step_and_sigterm_change_nothing(tmp_path, name, seed):
-    for folder in ("site", "steps"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "site" / "sitecustomize.py").write_text(SHIFTED_TIME, encoding="utf-8")
-    env = {"PYTHONPATH": str(tmp_path / "site"), "STEPS": str(tmp_path / "steps")}
+    libraries = list(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    need(libraries, "libfaketime")
+    (offset := tmp_path / "offset").write_text("+0", encoding="utf-8")
+    (tmp_path / "sitecustomize.py").write_text(RELATIVE_SLEEP, encoding="utf-8")
+    env = {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]]),
+        "LD_PRELOAD": str(libraries[0]),  # so that liblsl and timed waits see the step too
+        "FAKETIME_TIMESTAMP_FILE": str(offset),
+        "FAKETIME_CACHE_DURATION": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }
     with Rig(tmp_path, name, seed, WORDS, env=env) as rig:
         rig.mark("start clip")
-        (tmp_path / "steps" / "-3600").touch()
         second = gazewire("run", rig.session, check=False, timeout=60)
-        (tmp_path / "steps" / "90000").touch()
+        for step in ("-3600", "+90000"):
+            offset.write_text(step, encoding="utf-8")
+            seen = subprocess.check_output(["date", "+%s"], env=os.environ | env)
+            assert int(seen) == pytest.approx(time.time() + int(step), abs=60)
+            rig.flow(2)
         rig.flow()
         rig.mark("stop")
         for sender in rig.senders:
@@ -129,51 +134,11 @@ def test_ctrl_c_during_start_up_leaves_nothing(tmp_path, name, seed):
     assert not list(tmp_path.glob("*/*.xdf"))
 
 
-def on_a_small_disk(folder, fill=False):
-    """A prefix that gives the command alone a disk of 2 MB at `folder`."""
-    need(shutil.which("unshare"), "unshare")
-    unshare = ["unshare", "-rm" if os.geteuid() else "-m"]
-    need(not subprocess.run([*unshare, "true"]).returncode, "mount namespaces")
-    folder.mkdir()
-    filling = 'head -c 2097152 /dev/zero > "$0/filler";' * fill
-    script = f'mount -t tmpfs -o size=2m tmpfs "$0"; {filling} exec "$@"'
-    return [*unshare, "sh", "-ec", script, str(folder)]
-
-
-def test_a_full_disk_at_the_start_is_refused(tmp_path, name):
-    prefix = on_a_small_disk(tmp_path / "recordings", fill=True)
-    session = write_session(tmp_path, name, SIMULATED.format(600))
-    with Live("run", session, wait=False, prefix=prefix) as live:
-        live.finish(code=1)
-    assert re.fullmatch(r"Error: .*recordings.*No space left on device\n", live.stderr)
-
-
-@seeds
-def test_a_disk_that_fills_up_loses_nothing(tmp_path, name, seed):
-    def fill():
-        with contextlib.suppress(OSError):
-            (disk / "filler").write_bytes(bytes(2**21))
-
-    folder = tmp_path / "recordings"
-    options = {"prefix": on_a_small_disk(folder), "env": {"TMPDIR": str(tmp_path)}}
-    with Rig(tmp_path, name, seed, WORDS, viewers=1, **options) as rig:
-        disk = Path(f"/proc/{rig.process.pid}/root{folder}")
-        shutil.copytree(disk / "assets", tmp_path / "assets")
-        rig.path = disk / rig.path.name
-        rig.mark("start clip")
-        fill()
-        rig.says("RECORDING HAS STOPPED")
-        rig.kill(rig.rng.choice(["recorder", "words"]))  # while the recording is behind
-        rig.flow()
-        (disk / "filler").unlink()
-        sent = rig.senders[0].count
-        wait_for(lambda: sum(map(len, rig.items("gaze", Rows))) > sent, "recording to go on")
-        warnings = rig.stderr.count("RECORDING HAS STOPPED")
-        fill()
-        wait_for(lambda: rig.stderr.count("RECORDING HAS STOPPED") > warnings, "another warning")
-        rig.mark("stop")
-        outcome = rig.stop(code=1)
-    [fault] = outcome["faults"]
-    rig.path = Path(re.search(r"The whole recording is in (.*?);", fault)[1])
-    assert not rig.path.stat().st_mode & 0o077
-    rig.assert_undisturbed(outcome)
+def test_two_sources_with_one_viewer_name_are_both_recorded(tmp_path, name):
+    body = '[nodes.seat]\nkind = "simulated"\ncount = 2\nseconds = 1\nspeed = 0\n'
+    body += '[nodes.seat1]\nkind = "simulated"\nseconds = 2\nspeed = 0\n'
+    outcome = gazewire_json("run", write_session(tmp_path, name, body), timeout=60)
+    counts = Counter()
+    for node, items in Recording(tmp_path / outcome["recording"]).read():
+        counts[node] += sum(len(i) for i in items if isinstance(i, Rows) and i.viewer == "seat1")
+    assert (counts["seat"], counts["seat1"]) == (120, 240)

@@ -23,6 +23,8 @@ ROUNDS = int(os.environ.get("GAZEWIRE_FAULT_ROUNDS", "1"))
 FIRST_SEED = int(os.environ.get("GAZEWIRE_FAULT_SEED", "0"))
 seeds = pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + ROUNDS))
 RATE_HZ = 200
+WORDS = '[nodes.words]\nkind = "attention"\nlayout = "words.csv"\n'
+SIMULATED = '[nodes.gaze]\nkind = "simulated"\nseconds = {}\n'
 PIPELINE = """
 [nodes.frames]
 kind = "sync"
