@@ -181,10 +181,14 @@ def _wiring(session: Session) -> Iterator[Check]:
     except GazewireError:
         return
 
-    def wire() -> str:
-        return f"its {len(Wiring(session, only=()).plan().nodes)} nodes fit together"
-
-    yield _attempt("session", wire)
+    try:
+        wiring = Wiring(session, only=())
+        count = len(wiring.plan().nodes)
+    except GazewireError as error:
+        yield Check("session", "problem", str(error))
+        return
+    yield from (Check("stimuli", *misfit) for misfit in wiring.misfits())
+    yield Check("session", "ok", f"its {count} nodes fit together")
 
 
 def _streams(node: str, part: Part | None, network: Network) -> Iterator[Check]:

@@ -2,11 +2,13 @@
 
 import copy
 import graphlib
+import logging
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from gazewire.session.file import NodeSpec, Session, relative_to
 from gazewire.session.settings import Locate, resolved_settings
+from gazewire.session.stimulus_files import Misfit, misfits
 from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.node import Node
 from gazewire.stream.part import Part
@@ -15,6 +17,8 @@ from gazewire.stream.rows import CLOCK
 from gazewire.stream.world import Sink, Source
 
 OBSERVERS = ("recorder", "terminal")  # the kinds that take everything, in this order
+
+logger = logging.getLogger("gazewire")
 
 
 class Wiring:
@@ -37,6 +41,15 @@ class Wiring:
         self._schemas = {name: part.schema() for name, part in self.parts.items()}
         self._idle = self._idle_clocks()
         self._inputs = {name: self._wire(name) for name in self.parts if name not in self._idle}
+        for level, text in self.misfits() if only is None or only else ():
+            if level == "problem":
+                raise GazewireError(f"{session.path}: {text}")
+            logger.warning("%s", text)
+
+    def misfits(self) -> list[Misfit]:
+        """The stimuli whose files are not what the session takes them for."""
+        nodes = [(self.session.nodes[name].kind, part) for name, part in self.parts.items()]
+        return list(misfits(self.session.stage, nodes))
 
     def plan(self, keep: Callable[[Path], Path] = lambda path: path) -> Plan:
         """`keep` gives the path under which a node's model or layout is to be used."""
@@ -90,8 +103,9 @@ class Wiring:
         spec, part = self.session.nodes[name], self.parts[name]
         for given in spec.inputs or ():
             if given not in self.parts:
+                givers = (n for n, p in self.parts.items() if n != name and not isinstance(p, Sink))
                 raise GazewireError(
-                    f"{spec.place}: `inputs`: no node {given!r}. {suggest(given, self.parts)}"
+                    f"{spec.place}: `inputs`: no node {given!r}. {suggest(given, givers)}"
                 )
             if isinstance(self.parts[given], Sink):
                 raise GazewireError(f"{spec.place}: `inputs`: {given} is a sink, and gives nothing")
@@ -108,6 +122,8 @@ class Wiring:
 
     def _node_inputs(self, name: str, spec: NodeSpec, node: Node) -> list[str]:
         data_kinds = [kind for kind in node.takes if kind != CLOCK.kind]
+        if not data_kinds:
+            raise GazewireError(f'{spec.place}: `takes` must name a kind of rows, such as "gaze"')
         inputs = spec.inputs
         if inputs is None:
             inputs = [other for kind in data_kinds for other in self._giving(kind) if other != name]

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 from gazewire.live import firewall
 from gazewire.live.doctor import doctor
@@ -74,11 +75,13 @@ def test_what_would_fail_only_in_front_of_the_participant_is_found(tmp_path, nam
     classes.model(clip=classes.viewers([0, 60], each=4)).write(tmp_path / "clip.model")
     (tmp_path / "text.md").write_text("Some words.", encoding="utf-8")
     (tmp_path / "results").touch()
+    Image.new("L", (400, 300)).save(tmp_path / "squarer.png")
     with socket.create_server(("127.0.0.1", 0)) as busy:
         body = f"""
             [stimuli]
             clips = {{file = "absent.mp4"}}
             text = {{file = "text.md"}}
+            picture = {{file = "squarer.png"}}
             [nodes]
             p01 = {{kind = "simulated"}}
             frames = {{kind = "sync"}}
@@ -88,6 +91,7 @@ def test_what_would_fail_only_in_front_of_the_participant_is_found(tmp_path, nam
         """
         checks = doctor(write_session(tmp_path, name, body))
     assert "absent.mp4: not found" in said(checks, "stimuli", "problem")
+    assert "set `size = [400, 300]`" in said(checks, "stimuli", "warning")
     assert "text.md will be shown" in said(checks, "stimuli", "ok")
     assert "'clips', so it will not be scored. Did you mean 'clip'?" in said(
         checks, "score", "warning"
