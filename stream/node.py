@@ -41,6 +41,14 @@ class Node(Part):
     columns: ClassVar[tuple[str, ...]] = ()
     units: ClassVar[dict[str, str]] = {}
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for key in ("takes", "also_takes", "columns"):
+            if isinstance(names := getattr(cls, key), str):
+                raise TypeError(f'`{key}` must be a tuple: write ("{names}",), with the comma')
+        if isinstance(cls.units, str | tuple | list | set):
+            raise TypeError('`units` must be a dict of columns, such as {"x": "pixels"}')
+
     def check_inputs(self, inputs: Sequence[Part]) -> None:
         """Raise GazewireError if the settings of the nodes wired into this one do not suit it."""
 
@@ -68,6 +76,11 @@ class Node(Part):
 
     def emit(self, time: ArrayLike, *columns: ArrayLike) -> None:
         """Send rows: a number or an array for `time`, and for each of `columns`."""
+        if len(columns) != len(names := self._schema.columns):
+            raise ValueError(
+                f"`emit` got {len(columns)} column(s) after the time, but `columns` names "
+                f"{len(names)}"
+            )
         if np.size(time):
             self._outbox.append(Rows.of(self._schema, self.viewer, time, *columns))
 

@@ -26,8 +26,15 @@ class Asset:
 class _KeywordsOnly(msgspec.StructMeta):
     """Lets a subclass list its settings in any order; msgspec does not inherit `kw_only`."""
 
-    def __new__(cls, *args: Any, **options: Any) -> "_KeywordsOnly":
-        return super().__new__(cls, *args, **options, kw_only=True)
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> "_KeywordsOnly":
+        if "__init__" in body:
+            raise TypeError(
+                f"{name} cannot have an `__init__`: settings are annotated class attributes, and "
+                "a node assigns its state in `begin` or `start`"
+            )
+        return super().__new__(cls, name, bases, body, **options, kw_only=True)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(msgspec.field,))

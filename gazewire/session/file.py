@@ -88,7 +88,13 @@ class Session:
 
 
 def relative_to(folder: Path) -> Locate:
-    return lambda name: Path(os.path.normpath(folder / Path(name).expanduser()))
+    def locate(name: str) -> Path:
+        if "\0" in name:
+            raise GazewireError(f"{name!r} cannot be a file's name")
+        # Path.expanduser would raise at a file named ~draft.txt.
+        return Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
+
+    return locate
 
 
 def load_session(path: str | os.PathLike[str]) -> Session:
@@ -131,19 +137,33 @@ def load_session(path: str | os.PathLike[str]) -> Session:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".xdf":
+        raise GazewireError(
+            f"{path}: is a recording, not a session file; `gazewire replay` runs it again"
+        )
+    text = TextFile(path).read(MOST_BYTES, "1 MiB for a session file").decode()
     try:
-        text = b""
-        for block in TextFile(path).blocks():
-            text += block
-            if len(text) > MOST_BYTES:
-                raise GazewireError(f"{path}: is over the limit of 1 MiB for a session file")
-        return tomllib.loads(text.decode())
+        return tomllib.loads(text)
     except RecursionError as error:
         raise GazewireError(f"{path}: is nested too deeply") from error
-    except tomllib.TOMLDecodeError as error:
-        escaped = "hex" in str(error) or "\\" in str(error)
-        hint = "; write a Windows path with / or in 'single quotes'" if escaped else ""
-        raise GazewireError(f"{path}: is not valid TOML: {error}{hint}") from error
+    except ValueError as error:  # a number of thousands of digits is no TOMLDecodeError
+        raise GazewireError(f"{path}: is not valid TOML: {_explain(str(error), text)}") from error
+
+
+def _explain(message: str, text: str) -> str:
+    """Adds the line that tomllib's message points at, and the likely slip."""
+    number = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    if number:
+        shown = "".join(c if c.isprintable() else "?" for c in line.replace("\t", " ").strip())
+        message += f": `{shown[:80]}`"
+    if re.search("[‘’‚“”„«»]", line.partition("#")[0]):
+        return f'{message}; use straight quotes, as in "text"'
+    if "hex" in message or "\\" in message:
+        return f"{message}; write a Windows path with / or in 'single quotes'"
+    if re.fullmatch(r"[^=]+=\s*[^\W\d][^\"']*", line.partition("#")[0]):
+        return f"{message}; text needs quotes, and true and false are in lower case"
+    return message
 
 
 def _check_name(name: str, place: str) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from gazewire.stream.errors import GazewireError, suggest
+from gazewire.stream.node import Node
 from gazewire.stream.part import Asset, Part
 
 T = TypeVar("T")
@@ -95,6 +96,12 @@ def _explain(message: str, root: type) -> str:
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
         keys = [field.encode_name for field in getattr(_type_at(root, location), "fields", ())]
         if not location and issubclass(root, Part):
+            default = vars(root).get(unknown[1])
+            if isinstance(default, int | float | str) and not hasattr(Node, unknown[1]):
+                return (
+                    f"{unknown[1]!r} is a setting only with a type; in {root.__name__}, write "
+                    f"`{unknown[1]}: {type(default).__name__} = {default!r}`"
+                )
             keys += ["kind", "inputs", "process"]
         return f"{where}no key {unknown[1]!r}. {suggest(unknown[1], keys)}"
     if missing := re.fullmatch(r"Object missing required field `(.*)`", message):

@@ -48,6 +48,11 @@ def test_defaults_are_resolved(tmp_path):
     assert load_session(tmp_path / "session.toml").record == tmp_path.resolve() / "recordings"
 
 
+def test_a_name_that_only_begins_with_a_tilde_is_beside_the_file(tmp_path):
+    plan = plan_of(tmp_path, GOOD.replace("fps = 25", 'file = "~$draft.txt"'))
+    assert plan.stage.clip("beach").file.name == "~$draft.txt"
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "said"),
     [
@@ -78,6 +83,11 @@ def test_defaults_are_resolved(tmp_path):
         ('"étude"', '"a/b"', ["`name`", "/"]),
         ('"Größe"', '"C:\\Users\\x"', ["line 12", "single quotes"]),
         ("window = 2", "window = 2\nwindow = 3", ["not valid TOML", "line 23"]),
+        ('"pixels"', "“pixels”", ["line 13", "`units = “pixels”`", "straight quotes"]),
+        ('"pixels"', "pixels", ["`units = pixels`", "text needs quotes"]),
+        ("window = 2", "window = " + "9" * 5000, ["not valid TOML"]),
+        ('["p01", ', '["left", ', ["no node 'left'. Valid: clock, p01."]),
+        ("fps = 25", 'file = "a\\u0000"', ["[stimuli.beach]", "cannot be a file's name"]),
         ("window = 2", "a = " + "[" * 5000, ["nested too deeply"]),
         ("window = 2", "#" * 2**20, ["1 MiB"]),
     ],
