@@ -1,19 +1,25 @@
 """`replay`."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gazewire.cli.common import existing_file, json_option, main, show
+from gazewire.cli.common import Between, existing_file, json_option, main, show
 from gazewire.cli.reading_options import Reading, reading_options
-from gazewire.cli.run import print_results
+from gazewire.cli.results import print_results
+from gazewire.stream.errors import GazewireError
+
+if TYPE_CHECKING:
+    from gazewire.study.replay import ReplayOutcome
 
 
 @main.command()
-@click.argument("recording", type=existing_file)
+@click.argument("recordings", type=existing_file, nargs=-1, required=True)
 @click.option(
     "--speed",
-    type=click.FloatRange(min=0),
+    type=Between(min=0),
     help="Play at this many times real time, on LSL. By default, or at 0, as fast as possible.",
 )
 @click.option("--session", type=existing_file, help="Use this file's nodes and stimuli instead.")
@@ -24,7 +30,7 @@ from gazewire.cli.run import print_results
 @json_option
 @reading_options
 def replay(
-    recording: Path,
+    recordings: tuple[Path, ...],
     speed: float | None,
     session: Path | None,
     check: bool,
@@ -34,35 +40,60 @@ def replay(
     as_json: bool,
     reading: Reading,
 ) -> None:
-    """Recompute all the results of a recording.
+    """Recompute all the results of recordings.
 
-    With --session, RECORDING may be any readable file of gaze.
+    With --session, RECORDINGS may be any readable files of gaze.
     """
+    for path in recordings:
+        if path.suffix.lower() == ".toml":
+            raise GazewireError(f"{path}: is a session file, not a recording; use `gazewire run`")
+    if port is not None and not dashboard:
+        raise click.UsageError("--port needs --dashboard")
     options, screen = reading.resolve()
+    choices: dict[str, Any] = {"check": check, "late": late, "options": options, "screen": screen}
     if dashboard or (speed and speed < float("inf")):
         from gazewire.live.paced_replay import watch_replay
 
-        outcome = watch_replay(
-            recording,
-            session,
-            speed=speed or 1.0,
-            dashboard=dashboard,
-            port=port,
-            browser=not as_json,
-            check=check,
-            late=late,
-            options=options,
-            screen=screen,
-        )
+        if len(recordings) > 1:
+            raise click.UsageError("--speed and --dashboard take one recording")
+        choices |= {"speed": speed or 1.0, "dashboard": dashboard, "port": port}
+        outcome = watch_replay(recordings[0], session, browser=not as_json, **choices)
     else:
         from gazewire.study.replay import replay_recording
 
-        outcome = replay_recording(
-            recording, session, check=check, late=late, options=options, screen=screen
-        )
+        def replay_one(path: Path) -> "ReplayOutcome":
+            return replay_recording(path, session, **choices)
 
-    def for_people() -> None:
-        print_results(outcome.results)
-        click.echo(f"Digest: {outcome.digest}")
+        if len(recordings) > 1:
+            _replay_each(recordings, replay_one, as_json)
+            return
+        outcome = replay_one(recordings[0])
+    show(as_json, outcome, lambda: _print(outcome))
 
-    show(as_json, outcome, for_people)
+
+def _replay_each(
+    recordings: tuple[Path, ...], replay_one: "Callable[[Path], ReplayOutcome]", as_json: bool
+) -> None:
+    """Goes on after a failure, so that one run checks a whole study."""
+    entries: list[dict[str, Any]] = []
+    for path in recordings:
+        click.echo(f"{click.format_filename(path)}:", err=as_json)
+        try:
+            outcome = replay_one(path)
+        except GazewireError as error:
+            click.echo(f"Error: {error}\n", err=True)
+            entries.append({"recording": path, "error": str(error)})
+            continue
+        if as_json:
+            entries.append({"recording": path, **vars(outcome)})
+        else:
+            _print(outcome)
+            click.echo()
+    show(as_json, {"recordings": entries}, lambda: None)
+    if failed := [str(entry["recording"]) for entry in entries if "error" in entry]:
+        raise GazewireError(f"{len(failed)} of {len(recordings)} failed: {', '.join(failed)}")
+
+
+def _print(outcome: "ReplayOutcome") -> None:
+    print_results(outcome.results)
+    click.echo(f"Digest: {outcome.digest}")

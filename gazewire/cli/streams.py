@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from gazewire.cli.common import existing_file, json_option, main, print_table, show
+from gazewire.cli.common import Between, existing_file, json_option, main, print_table, show
 from gazewire.cli.reading_options import Reading, reading_options
 
 network_option = click.option(
@@ -20,7 +20,7 @@ network_option = click.option(
 @main.command()
 @click.argument("file", type=existing_file)
 @click.option("--name", help="The stream's name; by default the file's.")
-@click.option("--speed", type=click.FloatRange(min=0), default=1.0, help="Times real time.")
+@click.option("--speed", type=Between(min=0), default=1.0, help="Times real time.")
 @network_option
 @json_option
 @reading_options
@@ -41,7 +41,7 @@ def play(
 
 
 @main.command()
-@click.option("--seconds", type=click.FloatRange(0.05, 60), default=0.5, help="How long to look.")
+@click.option("--seconds", type=Between(0.05, 60), default=0.5, help="How long to look.")
 @network_option
 @json_option
 def streams(seconds: float, network: Literal["local", "lab"], as_json: bool) -> None:
