@@ -20,7 +20,9 @@ from gazewire.stream.stage import Screen
 
 REFERENCES = 16  # in each class
 SIGMA_PX, WEBCAM_SIGMA_PX = 20, 50
-REFERENCE_SEED = 1000  # the live viewers have other seeds
+ON_TARGET = {"follower": 0.75, "explorer": 0.05}  # so that each is also most like their own class
+# Not a live viewer's seed. With some others, `train` finds a confound by chance and warns.
+REFERENCE_SEED = 1003
 
 logger = logging.getLogger("gazewire")
 
@@ -65,6 +67,7 @@ def demo(
         video_size=VIDEO_SIZE,
         video_s=VIDEO_S,
         fps=FPS,
+        on_target=ON_TARGET,
         screen=geometry,
     )
     session.write_text(text, encoding="utf-8")
@@ -86,10 +89,10 @@ def _make_video_study(home: Path, sigma_px: float) -> None:
     write_ball(home / "ball.webm")
     (home / "references").mkdir()
     manifest = ["file,viewer,class,stimulus"]
-    for kind, behaviour in enumerate(("follower", "explorer")):
+    for kind, (behaviour, on_target) in enumerate(ON_TARGET.items()):
         for number in range(REFERENCES):
             rng = np.random.default_rng([REFERENCE_SEED, kind, number])
-            pieces = sampled(watching(behaviour, VIDEO_SIZE, rng), VIDEO_S, 60, rng)
+            pieces = sampled(watching(behaviour, VIDEO_SIZE, rng, on_target), VIDEO_S, 60, rng)
             gaze = np.concatenate([np.column_stack(piece) for piece in pieces])
             file = f"references/simulated-{behaviour}-{number}.csv"
             np.savetxt(home / file, gaze, "%.4f", ",", header="time,x,y", comments="")

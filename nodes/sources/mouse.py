@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gazewire.nodes.sources.lsl import LslSource
-from gazewire.stream.events import Item
+from gazewire.stream.events import Item, Notice
 from gazewire.stream.rows import GAZE, Schema
 from gazewire.stream.world import Context, Source
 
@@ -27,7 +27,9 @@ class MouseSource(Source):
         self._reader.resume(recorded)
 
     def read(self, timeout_s: float) -> list[Item]:
-        return self._reader.read(timeout_s)
+        # How the session reads its own stream is no news to the experimenter.
+        items = self._reader.read(timeout_s)
+        return [item for item in items if not (isinstance(item, Notice) and item.level == "info")]
 
     def close(self) -> list[Item]:
         return self._reader.close()

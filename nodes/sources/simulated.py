@@ -27,9 +27,16 @@ def ball_at(time: Floats | float) -> tuple[Floats, Floats]:
     return 0.5 + 0.36 * np.sin(0.9 * np.asarray(time)), 0.52 + 0.22 * np.sin(1.7 * np.asarray(time))
 
 
-def watching(behaviour: str, size: tuple[float, float], rng: np.random.Generator) -> Fixations:
+def watching(
+    behaviour: str,
+    size: tuple[float, float],
+    rng: np.random.Generator,
+    on_ball: float | None = None,
+) -> Fixations:
     """Followers mostly look at the ball, and explorers mostly at the landmarks."""
-    on_ball = float(np.clip(rng.normal(0.75 if behaviour == "follower" else 0.3, 0.07), 0, 1))
+    if on_ball is None:
+        on_ball = 0.75 if behaviour == "follower" else 0.3
+    on_ball = float(np.clip(rng.normal(on_ball, 0.07), 0, 1))  # viewers differ
     time = 0.0
     while True:
         duration = rng.gamma(8, 0.03)
@@ -79,6 +86,7 @@ class SimulatedSource(PacedSource):
 
     count: Annotated[int, msgspec.Meta(ge=1, le=200)] = 1
     behaviour: Behaviour = "follower"
+    on_target: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None  # share of fixations
     layout: Layout | None = None  # what a reader reads
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     rate_hz: Annotated[float, msgspec.Meta(ge=1, le=10_000)] = 120.0
@@ -100,8 +108,9 @@ class SimulatedSource(PacedSource):
 
     def _items(self, viewer: str, number: int, stage: Stage) -> Iterator[Item]:
         rng = np.random.default_rng([self.seed, number])
-        rect = stage.clip(self.stimulus or stage.first_stimulus or "").rect
-        assert rect is not None
+        clip = stage.clip(self.stimulus or stage.first_stimulus or "")
+        assert clip.rect is not None and clip.size is not None
+        (left, top), shown = clip.rect[:2], clip.rect[2:]
         yield Joined(time=0.0, viewer=viewer, onset=0.0, own_trials=self.stimulus is not None)
         end = 0.0
         for trial in range(self.trials) if self.trials else itertools.count():
@@ -112,11 +121,13 @@ class SimulatedSource(PacedSource):
                     time=start, viewer=viewer, trial=trial, stimulus=self.stimulus, stamp=start
                 )
             if self.behaviour == "reader" and self.layout is not None:
-                fixations, (left, top) = reading(self.layout, rng), (0.0, 0.0)
+                fixations = reading(self.layout, rng)
+                x_scale, y_scale = np.divide(shown, clip.size)
             else:
-                fixations, (left, top) = watching(self.behaviour, rect[2:], rng), rect[:2]
+                fixations = watching(self.behaviour, shown, rng, self.on_target)
+                x_scale = y_scale = 1.0
             for time, x, y in sampled(fixations, self.seconds, self.rate_hz, rng):
-                yield gaze_rows(viewer, start + time, left + x, top + y)
+                yield gaze_rows(viewer, start + time, left + x * x_scale, top + y * y_scale)
             if self.stimulus is not None:
                 yield Stop(time=end, viewer=viewer)
         yield Left(time=end, viewer=viewer)

@@ -18,6 +18,7 @@ from support.live import Live
 def demo(study, folder):
     with Live("demo", study, "--headless", wait=False, cwd=folder) as live:
         outcome = live.finish(timeout=120)
+    assert "Warning" not in live.stderr.partition(" is live")[0]
     replayed = invoke_json("replay", folder / outcome["recording"], "--check")
     assert replayed["digest"] == outcome["digest"]
     assert not any(result["partial"] for result in outcome["results"])
@@ -28,6 +29,8 @@ def test_the_video_demo_tells_its_simulated_viewers_apart(tmp_path):
     results = demo("video", tmp_path)
     assert [result["class"] for result in results] == ["explorer"] * 2 + ["follower"] * 2
     assert all(result["class"] in result["viewer"] for result in results)
+    for result in results:
+        assert max(result["similarity"], key=result["similarity"].get) == result["class"]
 
 
 def test_the_reading_demo_gives_word_times_and_summaries(tmp_path):
