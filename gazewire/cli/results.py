@@ -46,10 +46,10 @@ def _latest(results: list[Result]) -> list[Result]:
 
 
 def _note(result: Result) -> str:
-    notes = ["aborted" if result["aborted"] else "partial" if result["partial"] else ""]
-    if "verdict" in result and result.get("class") not in (None, result["verdict"]):
-        notes.append(f"final class {result['class']}")
-    return ", ".join(filter(None, notes))
+    if result["aborted"] or result["partial"]:
+        return "aborted" if result["aborted"] else "partial"
+    differs = "verdict" in result and result.get("class") not in (None, result["verdict"])
+    return f"final class {result['class']}" if differs else ""
 
 
 def _cells(result: Result) -> dict[str, object]:
@@ -63,7 +63,7 @@ def _cells(result: Result) -> dict[str, object]:
             times = (f"{word['word']} {word['seconds']:.1f} s" for word in top if word["seconds"])
             cells["most read"] = ", ".join(times)
         elif key == "class" and "verdict" in result:
-            continue  # noted where it differs
+            continue  # noted where a whole trial's differs
         elif not isinstance(value, dict | list) and key.rpartition(".")[2] not in _DETAILS.split():
             cells[key] = value
     return cells
