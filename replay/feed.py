@@ -3,7 +3,8 @@
 import contextlib
 import heapq
 import itertools
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,8 +34,23 @@ class Feed:
         joins = (item for batch in self.batches() for item in batch if isinstance(item, Joined))
         return {join.viewer: join.time if join.own_trials else join.onset for join in joins}
 
-    def items_of(self, viewer: str) -> Iterator[Item]:
-        return (item for batch in self.batches() for item in batch if item.viewer == viewer)
+    def by_viewer(self, viewers: Iterable[str]) -> dict[str, Iterator[Item]]:
+        """Each one's items, from a single pass. What is read ahead of its viewer waits."""
+        batches = self.batches()
+        waiting: dict[str, deque[Item]] = {viewer: deque() for viewer in viewers}
+
+        def items(own: deque[Item]) -> Iterator[Item]:
+            while True:
+                while not own:
+                    if (batch := next(batches, None)) is None:
+                        return
+                    for item in batch:
+                        waiting[item.viewer].append(item)
+                yield (item := own.popleft())
+                if isinstance(item, Left):
+                    return
+
+        return {viewer: items(own) for viewer, own in waiting.items()}
 
 
 def file_feed(file: GazeFile, screen: Screen | None = None) -> Feed:

@@ -89,6 +89,7 @@ class PacedSource(Source):
         self._pacer = Pacer(self.sequences(context))
         self._present: dict[str, float] = {}  # each viewer's latest time
         self._in_trial: set[str] = set()
+        self._has_own_trials: set[str] = set()
         self._watches: dict[str, OffScreenWatch] = {}
         self._resumed: dict[str, float] = {}
         self._began: tuple[float, float] | None = None  # on the wall and in the data
@@ -129,7 +130,7 @@ class PacedSource(Source):
         for viewer, latest in self._present.items():
             if viewer in self._in_trial:
                 items.append(Stop(time=latest, viewer=viewer, partial=True))
-            else:
+            elif viewer not in self._has_own_trials:
                 items.append(Gap(time=latest, viewer=viewer, cause="stopped before its end"))
             items.append(Left(time=latest, viewer=viewer))
         return items
@@ -147,6 +148,7 @@ class PacedSource(Source):
         self._present[viewer] = latest = max(end_time(item), self._present.get(viewer, -math.inf))
         if isinstance(item, Start):
             self._in_trial.add(viewer)
+            self._has_own_trials.add(viewer)
         elif isinstance(item, Stop):
             self._in_trial.discard(viewer)
         elif isinstance(item, Left):

@@ -11,12 +11,15 @@ import zlib
 import pytest
 
 from gazewire.stream import xdf_format as xdf
-from gazewire.stream.errors import GazewireError
-from gazewire.stream.markers import parse_marker
-from support import GAZEWIRE, gazewire
-from support.live import gaze_sender, write_session
+from support import GAZEWIRE
+from support.faults import ROUNDS
+from support.live import Live, gaze_sender, heard, marker_sender, recorded, write_session
+from support.script import clock, lsl_source
 
 MEMORY_KIB, PROCESSOR_S = 2**20, 20
+CAP = ["bash", "-c", f'ulimit -d {MEMORY_KIB} -t {PROCESSOR_S} && exec "$@"', "-"]
+FEW_THREADS = os.environ | {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}  # stacks count
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files and a cap on memory")
 GAZE = b"time,x,y\n0,1,1\n"
 WORDS = b"word,left,top,right,bottom\n"
 SCREEN = b"[screen]\npixels = [800, 600]\n"
@@ -98,38 +101,56 @@ CASES = {
 }
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files and a cap on memory")
+def capped(*arguments, cwd=None):
+    command = [*CAP, *GAZEWIRE, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=FEW_THREADS, capture_output=True, text=True)
+
+
+@linux
 @pytest.mark.parametrize("case", CASES)
 def test_the_refusal_is_quick_and_small(case, tmp_path):
     arguments, write, message = CASES[case]
     write(tmp_path / "big")
     (tmp_path / "gaze.csv").write_bytes(GAZE)
-    capped = ["bash", "-c", f'ulimit -d {MEMORY_KIB} -t {PROCESSOR_S} && exec "$@"', "-"]
-    few_threads = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}  # their stacks count
-    done = subprocess.run(
-        [*capped, *GAZEWIRE, *arguments.split()],
-        cwd=tmp_path,
-        env=os.environ | few_threads,
-        capture_output=True,
-        text=True,
-    )
+    done = capped(*arguments.split(), cwd=tmp_path)
     (tmp_path / "big").unlink()
     assert done.returncode == 1, done.stderr
     assert re.fullmatch(rf"Error: .*({message}).*\n", done.stderr), done.stderr
 
 
+@linux
 @pytest.mark.parametrize(("channels", "rate_hz"), [(1025, 60), (2, 20_001)])
 def test_a_sender_past_the_limits_is_refused(tmp_path, name, channels, rate_hz):
     labels = ["x", "y", *(f"c{n}" for n in range(2, channels))]
     sender = gaze_sender(f"{name}-gaze", labels, rate=rate_hz)
-    session = write_session(tmp_path, name, f'[nodes.p]\nkind = "lsl"\nstream = "{name}-gaze"')
+    session = write_session(tmp_path, name, lsl_source("p", f"{name}-gaze"))
     for command in ("doctor", "run"):
-        done = gazewire(command, session, check=False, timeout=60)
+        done = capped(command, session)
         assert done.returncode == 1
         assert "1024 channels and 20,000 Hz" in done.stdout + done.stderr
     assert not sender.have_consumers()
 
 
-def test_a_huge_marker_is_refused():
-    with pytest.raises(GazewireError, match="8 MiB"):
-        parse_marker("page " + "x" * 8 * 2**20, {})
+@linux
+def test_a_huge_marker_is_refused_and_the_session_goes_on(tmp_path, name):
+    markers = marker_sender(f"{name}-markers")
+    body = lsl_source("p", f"{name}-gaze") + clock(f"{name}-markers", 30)
+    with Live("run", write_session(tmp_path, name, body), prefix=CAP, env=FEW_THREADS) as live:
+        heard(markers)
+        for text in ("page " + "x" * 64 * 2**20, "participant next"):
+            markers.push_sample([text])
+        live.says("is over the limit of 8 MiB")
+        live.says("participant next")
+        assert (tmp_path / live.stop()["recording"]).stat().st_size < 2**20
+
+
+@linux
+@pytest.mark.skipif(ROUNDS == 1, reason="part of the long fault suite: set GAZEWIRE_FAULT_ROUNDS")
+def test_a_sender_past_the_limit_of_viewers_is_refused_and_the_rest_go_on(tmp_path, name):
+    senders = [gaze_sender(f"{name}-seat-{n}") for n in range(201)]
+    with Live("run", write_session(tmp_path, name, lsl_source("room", f"{name}-seat-*"))) as live:
+        live.says("is past the limit of 200 senders", 120)
+        for sender in senders:
+            sender.push_sample([1, 1])
+        outcome = live.stop()
+    assert sum("/gaze/" in stream for stream in recorded(outcome["recording"])) == 200

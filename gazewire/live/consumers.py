@@ -40,14 +40,15 @@ class Consumers:
         a full disk has them, but a node that crashed could not read them back.
         """
         for name, publisher in self._publishers.items():
-            all_are_well = True
+            all_are_well, receipts = True, []
             for consumer, status, receipt in self._of(name):
                 if status and receipt:
                     publisher.serve(consumer, status.run, receipt)
+                    receipts.append(receipt)
                 records = self._plan.nodes[consumer].kind == "recorder"
                 all_are_well &= bool(status and receipt and not (records and status.fault))
             if all_are_well:
-                publisher.forget()
+                publisher.forget(receipts)
 
     def _all(self) -> Iterator[tuple[str, Status | None, Receipt | None]]:
         for name in self._wired:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gazewire.live.group import Group
 from gazewire.live.peers import Input
 from gazewire.live.throttle import Throttle
+from gazewire.stream.lsl.inlets import MOST_ROWS_A_PULL
 
 WAIT_S = 0.5
 RECEIPT_EVERY_ROWS = 10_000
@@ -41,7 +42,8 @@ class InputReader:
                     if unreceipted >= RECEIPT_EVERY_ROWS:
                         unreceipted = 0
                         self._send_receipts()
-                throttle.rest(count)
+                if len(table) < MOST_ROWS_A_PULL:  # or more are waiting
+                    throttle.rest(count)
 
     def read_messages(self) -> None:
         entry = self._entry

@@ -1,5 +1,6 @@
 """Sends a file as a tracker and an experiment program would."""
 
+import itertools
 import logging
 import math
 import os
@@ -14,6 +15,7 @@ import numpy as np
 import pylsl
 
 from gazewire.live.run import on_ctrl_c
+from gazewire.replay.feed import Feed
 from gazewire.replay.formats import ReadOptions
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import (
@@ -64,16 +66,15 @@ def play(
         raise GazewireError(f"{path}: holds no gaze")
     for warning in feed.warnings:
         logger.warning("%s", warning)
-    items = [item for viewer in onsets for item in _first_items(feed.items_of(viewer))]
-    fixations = any(isinstance(i, Rows) and np.isfinite(i["duration"]).any() for i in items)
+    has_trials, fixations = _has_trials_and_fixations(feed)
     configure(network)
     names = {viewer: name if len(onsets) == 1 else f"{name}-{viewer}" for viewer in onsets}
     outlets = {stream: gaze_outlet(stream, fixations) for stream in names.values()}
-    has_trials = any(isinstance(item, Start) for item in items)
     markers = marker_outlet(f"{name}-markers") if has_trials else None
     logger.info("Sending %s%s", ", ".join(outlets), f", with {name}-markers" * has_trials)
     pacer = Pacer(
-        _from_zero(feed.items_of(viewer), onsets[viewer], names[viewer]) for viewer in onsets
+        _from_zero(items, onsets[viewer], names[viewer])
+        for viewer, items in feed.by_viewer(onsets).items()
     )
     sent = dict.fromkeys(outlets, 0)
     with on_ctrl_c(stop, threading.Event()):
@@ -100,12 +101,12 @@ def play(
     return sent
 
 
-def _first_items(items: Iterator[Item]) -> Iterator[Item]:
-    """Enough to tell whether there are trials and fixations."""
-    for item in items:
-        yield item.cut(0, 1) if isinstance(item, Rows) else item
-        if isinstance(item, Stop):
-            return
+def _has_trials_and_fixations(feed: Feed) -> tuple[bool, bool]:
+    trials = fixations = False
+    for item in itertools.chain.from_iterable(feed.batches()):
+        trials |= isinstance(item, Start)
+        fixations |= isinstance(item, Rows) and bool(np.isfinite(item["duration"]).any())
+    return trials, fixations
 
 
 def _from_zero(items: Iterator[Item], onset_s: float, stream: str) -> Iterator[Item]:

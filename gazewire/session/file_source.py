@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from gazewire.replay.feed import Feed
 from gazewire.replay.formats import ReadOptions
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Item, Notice
@@ -48,13 +47,14 @@ class FileSource(PacedSource):
         if not onsets:
             raise GazewireError(f"{self.path}: holds no gaze")
         self._names = {viewer: context.name if len(onsets) == 1 else viewer for viewer in onsets}
-        return [self._items(feed, viewer, onset) for viewer, onset in onsets.items()]
+        by_viewer = feed.by_viewer(onsets).items()
+        return [self._items(items, viewer, onsets[viewer]) for viewer, items in by_viewer]
 
     def viewers(self) -> Iterable[str]:
         return self._names.values()
 
-    def _items(self, feed: Feed, viewer: str, onset: float) -> Iterator[Item]:
-        for item in feed.items_of(viewer):
+    def _items(self, items: Iterable[Item], viewer: str, onset: float) -> Iterator[Item]:
+        for item in items:
             if isinstance(item, Rows) and item.schema != GAZE:  # drops a tracker's further columns
                 item = Rows(GAZE, viewer, item.data[:, [*range(len(GAZE.columns)), -1]])
             yield shifted(item, -onset, self._names[viewer])

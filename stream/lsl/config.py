@@ -20,7 +20,7 @@ MOST_OPEN_FILES = 10_240  # all that macOS grants
 RESERVED_SAMPLES = 16  # of an irregular stream; each comes to hold the longest text that it carried
 _DEFAULTS = {
     # The usual range of 32 is too few for a room of viewers.
-    "ports": {"MulticastPort": "16571", "PortRange": "256", "IPv6": "disable"},
+    "ports": {"MulticastPort": "16571", "BasePort": "16572", "PortRange": "256", "IPv6": "disable"},
     "lab": {"KnownPeers": "{127.0.0.1}"},
     "tuning": {
         "TimeProbeInterval": "0.005",
@@ -90,6 +90,16 @@ def discovery_port() -> int:
     return _settings.getint("ports", "MulticastPort")
 
 
+def spared_ports() -> range:
+    """Other programs take one of liblsl's usual 32 ports, or else one that only a search of every
+    outlet reaches. Where there is no such search, we leave them the upper half.
+    """
+    if not is_local() or _MACHINE != "{127.0.0.1}":
+        return range(0)
+    first = _settings.getint("ports", "BasePort")
+    return range(first + 16, first + 32)
+
+
 def hears_multicast() -> bool:
     """Not if the user has tied outlets to one address."""
     return _network is not None and not _settings.has_option("multicast", "ListenAddress")
@@ -144,6 +154,7 @@ def _users_settings() -> configparser.ConfigParser:
             lines = map(str.strip, own.read_text("utf-8-sig", errors="replace").splitlines())
             settings.read_file(lines, str(own))
             settings.getint("ports", "MulticastPort")
+            settings.getint("ports", "BasePort")
         except (configparser.Error, OSError, ValueError) as error:
             raise GazewireError(f"{own}: is not a liblsl settings file: {error}") from error
     for section in settings.values():

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +41,9 @@ class Kept:
             else:
                 self._pop(self._joined or self._recent)
 
-    def forget(self, until: float) -> None:
+    def forget(self, until: float, all_have: Callable[[Item], bool]) -> None:
         for batches in (self._joined, self._recent):
-            while batches and batches[0].sent_at <= until:
+            while batches and batches[0].sent_at <= until and all(map(all_have, batches[0].items)):
                 self._pop(batches)
 
     def _append(self, batches: deque[_Batch], sent_at: float, items: list[Item]) -> None:

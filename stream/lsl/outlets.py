@@ -1,12 +1,14 @@
 """Making LSL outlets. Every one of ours is made here, so that "local" holds for all."""
 
+import contextlib
 import re
+import socket
 from typing import Any
 
 import pylsl
 
 from gazewire.stream.description import Description, Tree, channel_tree, markers_description
-from gazewire.stream.lsl.config import discovery_port, hears_multicast, is_local
+from gazewire.stream.lsl.config import discovery_port, hears_multicast, is_local, spared_ports
 from gazewire.stream.lsl.firewall import open_sockets, shut_out_other_machines
 from gazewire.stream.lsl.relay import relay_searches
 from gazewire.stream.rows import GAZE
@@ -21,7 +23,11 @@ def open_outlet(description: Description, source_id: str = "") -> pylsl.StreamOu
     )
     _append(info.desc(), desc)
     older = open_sockets() if is_local() else ()
-    outlet = pylsl.StreamOutlet(info, max_buffered=BUFFER_HUNDREDS)
+    with contextlib.ExitStack() as held:
+        for port in spared_ports():
+            with contextlib.suppress(OSError):
+                held.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+        outlet = pylsl.StreamOutlet(info, max_buffered=BUFFER_HUNDREDS)
     if is_local():
         ports = re.findall(r"<v[46](?:data|service)_port>(\d+)<", outlet.get_info().as_xml())
         shut_out_other_machines({discovery_port(), *map(int, ports)} - {0}, older)

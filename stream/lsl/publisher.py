@@ -1,7 +1,8 @@
 """One node's outlets."""
 
+import functools
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pylsl
 
@@ -12,12 +13,21 @@ from gazewire.stream.description import (
     markers_description,
     rows_description,
 )
-from gazewire.stream.events import Heartbeat, Item, Joined, Report
+from gazewire.stream.events import Item, Joined, Report
+from gazewire.stream.lsl.backlog import Backlog
 from gazewire.stream.lsl.kept import Kept
 from gazewire.stream.lsl.outlets import open_outlet
 from gazewire.stream.rows import GAZE, Rows, Schema
 from gazewire.stream.session_clock import SessionClock
-from gazewire.stream.wire import Numbering, Receipt, Status, ViewerNumbers, encode_message, span
+from gazewire.stream.wire import (
+    Counts,
+    Numbering,
+    Receipt,
+    Status,
+    ViewerNumbers,
+    encode_message,
+    span,
+)
 
 KEEP_S = 10.0  # more than a recorder holds unwritten, or a connection in flight
 
@@ -48,7 +58,7 @@ class Publisher:
         self.ended, self.fault = False, ""
         self.keeps = False  # whether any consumer is wired to it
         self._kept = Kept()
-        self._links: dict[str, tuple[str, int]] = {}
+        self._backlogs: dict[str, tuple[tuple[str, int], Backlog]] = {}
         self._events = self._open(events_description(session, node, session_json))
         self._rows = self._open(rows_description(session, node, schema)) if schema.columns else None
         self._markers = (
@@ -66,25 +76,22 @@ class Publisher:
         if self.keeps:
             self._kept.add(items, self._clock.local_clock())
 
-    def forget(self) -> None:
-        """Call while every consumer is keeping up."""
-        self._kept.forget(self._clock.local_clock() - KEEP_S)
+    def forget(self, receipts: Sequence[Receipt]) -> None:
+        """Let go of the old items that all have. Call it while every consumer is well."""
+        keys = self.numbering.counts
+        least = {key: min((r.counts.get(key, 0) for r in receipts), default=0) for key in keys}
+        has = functools.partial(self._has, least if receipts else keys)
+        self._kept.forget(self._clock.local_clock() - KEEP_S, has)
 
     def serve(self, consumer: str, run: str, receipt: Receipt) -> None:
         """Send again what a consumer lacks, if it has newly connected or asks for it."""
-        if self._links.get(consumer) == (run, receipt.link):
-            return
-        self._links[consumer] = (run, receipt.link)
-        self.send_status()
-        shared, counts = self.numbering.shared, receipt.counts
-        for items in self._kept:
-            lacking = (
-                item
-                for item in items
-                if item.number + span(item) > counts.get("" if shared else item.viewer, 0)
-                and not isinstance(item, Heartbeat)
-            )
-            self._push(lacking, first_time=False)
+        has = functools.partial(self._has, receipt.counts)
+        link, backlog = self._backlogs.get(consumer, (None, None))
+        if backlog is None or link != (run, receipt.link):
+            self.send_status()
+            backlog = Backlog(self._kept, has)
+            self._backlogs[consumer] = ((run, receipt.link), backlog)
+        self._push(backlog.due(has), first_time=False)
 
     def status(self) -> Status:
         names, counts = list(self.viewers.index), self.numbering.counts
@@ -102,6 +109,11 @@ class Publisher:
             description = gaze_description(self._session, self._node, self._schema, viewer)
             self._gaze[viewer] = self._open(description)
         self.send_status()
+
+    def _has(self, counts: Counts, item: Item) -> bool:
+        return item.number + span(item) <= counts.get(
+            "" if self.numbering.shared else item.viewer, 0
+        )
 
     def _open(self, description: Description) -> pylsl.StreamOutlet:
         return open_outlet(description, f"{self._token}:{description.name}")

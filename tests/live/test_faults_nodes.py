@@ -1,10 +1,17 @@
 """Users' nodes that raise, hang or are slow."""
 
+import os
+from pathlib import Path
+
+import numpy as np
 import pytest
 
+from gazewire.replay.recording import Recording
 from gazewire.stream.rows import Rows
 from support import wait_for
-from support.faults import WORDS, Rig, partial_trials, seeds
+from support.faults import ROUNDS, WORDS, Rig, partial_trials, seeds
+from support.live import Client, Live, gaze_sender, heard, write_session
+from support.script import lsl_source, push_gaze, soon
 
 NODES = """import os, time
 from gazewire import Node
@@ -110,3 +117,46 @@ def test_a_source_that_hangs_is_restarted_and_waits_for_its_device(tmp_path, nam
         outcome = rig.stop()
     assert partial_trials(outcome["results"]) == [{True}, {False}]
     rig.assert_losses_are_marked()
+
+
+def flood(name, eyes, count):
+    """Sends as fast as the source takes it."""
+    heard(eyes)
+    eyes.push_sample([0, 0], start := soon())
+    taken = Client(f"{name}/gaze/p01").inlet
+    for times in np.arange(1, count + 1).reshape(-1, 10_000) / 1e4:
+        push_gaze(eyes, np.column_stack((times, 9 + times, 9 + times)), start)
+        while taken.pull_sample(30)[1] < start + times[-1] - 1e-5:
+            if (all_but_one := taken.samples_available() - 1) > 0:
+                taken.pull_chunk(0.0, all_but_one, as_numpy=True)
+    return count + 1
+
+
+def recorded_rows(outcome):
+    items = Recording(Path(outcome["recording"])).read(["p01"])
+    return sum(len(item) for _, batch in items for item in batch if isinstance(item, Rows))
+
+
+def test_a_recorder_that_misses_far_more_than_lsl_buffers_gets_it_all(tmp_path, name):
+    eyes = gaze_sender(f"{name}-eyes")
+    with Live("run", write_session(tmp_path, name, lsl_source("p01", f"{name}-eyes"))) as live:
+        (recorder := live.workers()["recorder"]).suspend()
+        count = flood(name, eyes, 900_000)
+        recorder.kill()
+        outcome = live.stop()
+    assert recorded_rows(outcome) == count
+
+
+@pytest.mark.skipif(ROUNDS == 1, reason="part of the long fault suite: set GAZEWIRE_FAULT_ROUNDS")
+def test_a_node_so_slow_that_it_loses_input_is_stopped(tmp_path, name):
+    (tmp_path / f"{name}.py").write_text(NODES, encoding="utf-8")
+    eyes = gaze_sender(f"{name}-eyes")
+    body = lsl_source("p01", f"{name}-eyes") + f'[nodes.slow]\nkind = "{name}:Slow"\n'
+    (slow_while := tmp_path / "slow").touch()
+    env = os.environ | {"SLOW_WHILE": str(slow_while)}
+    with Live("run", write_session(tmp_path, name, body), env=env) as live:
+        count = flood(name, eyes, 1_500_000)
+        slow_while.unlink()
+        live.says("slow is stopped for good, and the rest go on: it fell too far behind p01", 120)
+        outcome = live.stop(code=1)
+    assert recorded_rows(outcome) == count

@@ -1,5 +1,6 @@
 """Recordings that were cut, damaged or altered afterwards."""
 
+import contextlib
 import json
 import struct
 import uuid
@@ -14,7 +15,8 @@ from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Gap
 from gazewire.stream.rows import Rows
 from gazewire.study.replay import replay_recording
-from support.faults import Rig, seeds
+from support.faults import ROUNDS, Rig, seeds
+from support.live import recorded
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +74,18 @@ def test_a_recording_cut_at_any_byte_has_all_its_whole_chunks(rig, seed):
     data, path = rig.path.read_bytes(), rig.path.with_name("cut.xdf")
     rng, bounds = np.random.default_rng(seed), [start for start, *_ in chunks(data)]
     edge = rng.choice(bounds)
-    for size in (*rng.integers(bounds[0], len(data), 12), *range(edge - 1, edge + 8)):
+    opened_in_pyxdf = 0
+    sweep = 400 if ROUNDS > 1 else 8  # every byte of a chunk's head, and far into its body
+    for size in (*rng.integers(bounds[0], len(data), 12), *range(edge - 1, edge + sweep)):
         path.write_bytes(data[:size])
-        assert gaze_read(path)[0] == gaze_in(data, lambda _, end, size=size: end <= size)
+        whole = gaze_in(data, lambda _, end, size=size: end <= size)
+        assert gaze_read(path)[0] == whole
         replay_recording(path, check=True)
+        with contextlib.suppress(struct.error):  # which pyxdf raises at a cut inside a chunk's tag
+            seats = (columns for stream, columns in recorded(path).items() if "seat" in stream)
+            assert {time for columns in seats for time in columns["time"]} >= whole
+            opened_in_pyxdf += 1
+    assert opened_in_pyxdf > sweep
     path.write_bytes(data[: rng.integers(200)])
     with pytest.raises(GazewireError, match=r"cut\.xdf"):
         replay_recording(path)

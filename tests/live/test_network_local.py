@@ -132,3 +132,21 @@ for call in (
     said = here.start(sys.executable, "-c", advised).communicate(timeout=60)[0]
     assert said.startswith("mine\n") and "cannot change" in said
     assert lab.packets_from(here) == 0
+
+
+def test_off_linux_many_streams_leave_ports_for_other_programs(lab):
+    here = lab.machine()
+    script = """
+import subprocess, sys
+from gazewire.stream.lsl import config, inlets, outlets
+config._MACHINE = config._LOCAL["multicast"]["AddressesOverride"] = "{127.0.0.1}"
+outlets.relay_searches = lambda port: None
+config.configure()
+own = [outlets.marker_outlet(f"own-{n}") for n in range(40)]
+theirs = "import pylsl; o = [pylsl.StreamOutlet(pylsl.StreamInfo(n)) for n in 'XYZ']; input('>')"
+other = subprocess.Popen([sys.executable, "-c", theirs], stdin=-1, stdout=-1)
+other.stdout.read(1)
+print(*sorted({info.name() for _ in range(3) for info in inlets.find_streams("?", 0.5)}))
+other.kill()
+"""
+    assert here.start(sys.executable, "-c", script).communicate(timeout=60)[0] == "X Y Z\n"

@@ -29,5 +29,7 @@ def test_single_rows_are_joined_before_any_is_let_go(monkeypatch):
     send(range(8000, 30_000))
     times = sorted(t for items in store for i in items if isinstance(i, Rows) for t in i.time)
     assert 8000 < len(times) < 20_000 and times == list(range(30_000 - len(times), 30_000))
-    store.forget(until=29_990)
+    store.forget(29_990, all_have=lambda item: False)
+    assert sum(len(i) for items in store for i in items if isinstance(i, Rows)) == len(times)
+    store.forget(29_990, all_have=lambda item: True)
     assert len(list(store)) == 9
