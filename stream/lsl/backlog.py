@@ -16,12 +16,13 @@ class Backlog:
 
     def __init__(self, kept: Iterable[list[Item]], has: Callable[[Item], bool]) -> None:
         items = (item for batch in kept for item in batch if not isinstance(item, Heartbeat))
-        self._unsent = deque(item for item in items if not has(item))
+        self._unsent: deque[Item] = deque(item for item in items if not has(item))
         self._in_flight: list[Item] = []
 
     def due(self, has: Callable[[Item], bool]) -> list[Item]:
         self._in_flight = [item for item in self._in_flight if not has(item)]
-        room, due = MOST_ROWS_IN_FLIGHT - sum(map(_size, self._in_flight)), []
+        room = MOST_ROWS_IN_FLIGHT - sum(map(_size, self._in_flight))
+        due: list[Item] = []
         while self._unsent and room > 0:
             item = self._unsent.popleft()
             if isinstance(item, Rows) and len(item) > room:

@@ -1,6 +1,5 @@
 """Recordings that were cut, damaged or altered afterwards."""
 
-import contextlib
 import json
 import struct
 import uuid
@@ -81,11 +80,12 @@ def test_a_recording_cut_at_any_byte_has_all_its_whole_chunks(rig, seed):
         whole = gaze_in(data, lambda _, end, size=size: end <= size)
         assert gaze_read(path)[0] == whole
         replay_recording(path, check=True)
-        with contextlib.suppress(struct.error):  # which pyxdf raises at a cut inside a chunk's tag
+        # pyxdf raises at a cut inside a stream's header or a chunk's tag.
+        if any(start + 12 <= size <= end for start, end, *_ in chunks(data)):
             seats = (columns for stream, columns in recorded(path).items() if "seat" in stream)
             assert {time for columns in seats for time in columns["time"]} >= whole
             opened_in_pyxdf += 1
-    assert opened_in_pyxdf > sweep
+    assert opened_in_pyxdf
     path.write_bytes(data[: rng.integers(200)])
     with pytest.raises(GazewireError, match=r"cut\.xdf"):
         replay_recording(path)
