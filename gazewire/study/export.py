@@ -1,10 +1,9 @@
 """Recordings and other gaze files as tidy CSV tables, or as a BIDS dataset."""
 
-import functools
 import logging
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gazewire.files.output import new_file, refuse_existing
@@ -12,12 +11,10 @@ from gazewire.files.progress import progress
 from gazewire.replay.formats import ReadOptions, own_recording, read_gaze_file
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.stage import Screen, Size
-from gazewire.study.each_file import each_file
 from gazewire.study.export_bids import Dataset
 from gazewire.study.export_rows import FileRows
 from gazewire.study.export_tables import Tables
 
-BATCH_BYTES = 2**19  # small files go to a worker together
 _TABLE = r"samples|trials|events|frames|results|words|summaries|result_\w+|[\w-]+_rows"
 _HEADER = re.compile(rb"file,viewer,(participant,trial,stimulus|time,event,text)[,\n]")
 _log = logging.getLogger("gazewire")
@@ -120,38 +117,16 @@ def _refuse_clashes(targets: Iterable[Path], inputs: list[Path], overwrite: bool
 def _write_tables(
     paths: list[Path], folder: Path, options: ReadOptions, screen: Screen | None
 ) -> dict[str, Path]:
-    fill = functools.partial(_fill_tables, folder, options, screen)
     tables = Tables(folder)
-    for filled, warnings in each_file(fill, list(_batches(paths)), "Exporting"):
-        tables.extend(filled)
-        for warning in warnings:
-            _log.warning("%s", warning)
-    return tables.write()
-
-
-def _batches(paths: list[Path]) -> Iterator[list[Path]]:
-    batch, size = [], 0
-    for path in paths:
-        batch.append(path)
-        size += path.stat().st_size if path.is_file() else 0  # its reader says what is wrong
-        if size >= BATCH_BYTES or path is paths[-1]:
-            yield batch
-            batch, size = [], 0
-
-
-def _fill_tables(
-    folder: Path, options: ReadOptions, screen: Screen | None, paths: list[Path]
-) -> tuple[Tables, list[str]]:
-    tables, warnings = Tables(Path(tempfile.mkdtemp(dir=folder))), []
-    for path in paths:
+    for path in progress(paths, "Exporting"):
         rows = FileRows(tables, path, options.participant)
         if recording := own_recording(path, options):
             rows.add_recording(recording)
         else:
             rows.add_gaze_file(read_gaze_file(path, options, screen), screen)
-        warnings += rows.warnings
-    tables.store()
-    return tables, warnings
+        for warning in rows.warnings:
+            _log.warning("%s", warning)
+    return tables.write()
 
 
 def _write_bids(

@@ -31,7 +31,7 @@ class Tables:
         self._held_rows += frame.height
         self._held_parts += 1
         if self._held_rows > MOST_HELD_ROWS or self._held_parts > MOST_HELD_PARTS:
-            self.store()
+            self._store()
 
     def add_records(self, table: str, records: list[dict[str, Any]]) -> None:
         if records:
@@ -39,14 +39,8 @@ class Tables:
             cells = {name: [_text(record.get(name)) for record in records] for name in names}
             self.add(table, pl.DataFrame(cells, dict.fromkeys(names, pl.String)))
 
-    def extend(self, later: "Tables") -> None:
-        """Takes over the stored parts of tables that were filled in another folder."""
-        for table, columns in later._columns.items():
-            self._columns[table] |= columns
-            self._stored[table] += later._stored[table]
-
     def write(self) -> dict[str, Path]:
-        self.store()
+        self._store()
         written = {}
         for table, columns in self._columns.items():
             written[table] = self._folder / f"{table}.csv"
@@ -62,7 +56,7 @@ class Tables:
                     ).write_csv(file, include_header=not number)
         return written
 
-    def store(self) -> None:
+    def _store(self) -> None:
         for table, frames in self._held.items():
             parts = self._stored[table]
             parts.append(self._folder / f"{table}.{len(parts)}.arrow")

@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-import sys
 import time
 
 import numpy as np
@@ -174,17 +173,10 @@ def test_bids_asks_for_the_geometry_that_a_file_lacks(tmp_path):
     assert (done.stderr, sidecar["StimulusPresentation"]["ScreenDistance"]) == ("", 0.65)
 
 
-def test_a_folder_of_recordings_is_exported_side_by_side_and_in_order(
-    recording, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    for name in "abc":
-        shutil.copy(recording, f"{name}.xdf")
-    alone = {path.name: path.read_bytes() for path in export(".", "alone")}
-    monkeypatch.setattr(sys.modules[export.__module__], "BATCH_BYTES", 1)
-    assert invoke("export", ".", "-o", "together").stderr.count("unplugged") == 4
-    assert {path.name: path.read_bytes() for path in tmp_path.glob("together/*")} == alone
-    assert len(table(tmp_path / "together/samples.csv")) == 4 * 500
+def test_a_folder_stands_for_its_recordings(recording, tmp_path):
+    shutil.copy(recording, tmp_path / "other.xdf")
+    assert invoke("export", tmp_path, "-o", tmp_path / "out").stderr.count("unplugged") == 2
+    assert len(table(tmp_path / "out/samples.csv")) == 2 * 500
 
 
 def test_overwriting_clears_earlier_tables_and_nothing_else(tmp_path):
