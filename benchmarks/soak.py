@@ -1,13 +1,17 @@
 """Long sessions: is anything lost, and do memory and latency stay flat? All gaze is simulated.
 
 python benchmarks/soak.py --minutes 30         8 viewers at 600 Hz, from plain pylsl senders
-python benchmarks/soak.py --hours-at-speed 8   2 viewers at 120 Hz, as fast as the nodes take it
+python benchmarks/soak.py --hours-at-speed 8   8 viewers at 120 Hz, as fast as the nodes take it
+
+In real time the experiment program is started anew for each trial. The exit code is 1 if a row is
+lost, the replay differs, or memory or latency has grown from the second tenth to the last.
 """
 
 import argparse
 import contextlib
 import itertools
 import json
+import math
 import os
 import signal
 import sys
@@ -29,8 +33,9 @@ from gazewire.stream.rows import Rows
 
 NAME = f"soak-{os.getpid()}"
 SIZE, FPS, TRIAL_S, BREAK_S = (1280, 720), 30, 18, 2
-VIEWERS, RATE_HZ = 8, 600
-FAST_VIEWERS, FAST_RATE_HZ = 2, 120
+VIEWERS, RATE_HZ, FAST_RATE_HZ = 8, 600, 120
+MOST_MEMORY_GROWTH, MOST_LATENCY_GROWTH = 1.1, 1.5
+MB_A_RESULT = 0.005  # the terminal keeps each trial's, packed, for the end
 SESSION = f"""name = "{NAME}"
 screen.pixels = {list(SIZE)}
 nodes.frames.kind = "sync"
@@ -52,7 +57,13 @@ def prepare(folder, nodes):
         np.savetxt(folder / f"{number}.csv", gaze, "%.4f", ",", header="time,x,y", comments="")
         manifest.append(f"{number}.csv,r{number},{behaviour},ball")
     (folder / "manifest.csv").write_text("\n".join(manifest), encoding="utf-8")
-    gazewire.train(folder / "manifest.csv", folder / "ball.model", fps=FPS, sigma=40)
+    gazewire.train(
+        folder / "manifest.csv",
+        folder / "ball.model",
+        fps=FPS,
+        sigma=40,
+        screen=gazewire.Screen(SIZE),
+    )
     corners = itertools.product(range(0, 720, 60), range(0, 1280, 80))
     words = [f"w{x}-{y},{x},{y},{x + 80},{y + 60}" for y, x in corners]
     text = "\n".join(["word,left,top,right,bottom", *words])
@@ -95,6 +106,10 @@ def time_rows(node, latencies, done):
             latencies.append((now, 1000 * (now - stamps[len(stamps) // 2]), len(stamps)))
 
 
+def experiment_program():
+    return pylsl.StreamOutlet(pylsl.StreamInfo(f"{NAME}-markers", "Markers", 1, 0, 3, NAME))
+
+
 def real_time(folder, minutes, memory, latencies):
     prepare(
         folder,
@@ -104,7 +119,7 @@ def real_time(folder, minutes, memory, latencies):
     configure()
     names = [f"{NAME}-seat-{n}" for n in range(VIEWERS)]
     seats = [pylsl.StreamOutlet(pylsl.StreamInfo(n, "Gaze", 2, RATE_HZ, 2, n)) for n in names]
-    markers = pylsl.StreamOutlet(pylsl.StreamInfo(f"{NAME}-markers", "Markers", 1, 0, 3, NAME))
+    markers = experiment_program()
     period = (TRIAL_S + BREAK_S) * RATE_HZ
     gaze = [
         simulated_gaze("follower", TRIAL_S + BREAK_S, RATE_HZ, n)[:, 1:].tolist()
@@ -125,26 +140,29 @@ def real_time(folder, minutes, memory, latencies):
             time.sleep(max(stamp - pylsl.local_clock(), 0))
             if phase in (0, TRIAL_S * RATE_HZ):
                 markers.push_sample(["stop" if phase else "start ball"], stamp)
+            elif phase == TRIAL_S * RATE_HZ + RATE_HZ // 5:
+                markers = None
+                markers = experiment_program()
             for seat, points in zip(seats, gaze, strict=True):
                 seat.push_sample(points[phase], stamp)
         done.set()
         session.send_signal(signal.SIGINT)
-    return count * VIEWERS
+    return count * VIEWERS, math.ceil(count / period) * VIEWERS
 
 
 def at_speed(folder, hours, memory):
     trials = round(hours * 3600 / (TRIAL_S + BREAK_S))
     prepare(
         folder,
-        f'nodes.gaze = {{kind = "simulated", count = {FAST_VIEWERS}, rate_hz = {FAST_RATE_HZ}, '
+        f'nodes.gaze = {{kind = "simulated", count = {VIEWERS}, rate_hz = {FAST_RATE_HZ}, '
         f'stimulus = "ball", seconds = {TRIAL_S}, trials = {trials}, speed = 0}}\n'
         f'nodes.clock = {{kind = "clock", fps = {FPS}}}\n',
     )
     with running(folder, memory):
-        return trials * TRIAL_S * FAST_RATE_HZ * FAST_VIEWERS
+        return trials * TRIAL_S * FAST_RATE_HZ * VIEWERS, trials * VIEWERS
 
 
-def report(folder, sent, memory, latencies, seconds):
+def report(folder, sent, trials, memory, latencies, seconds):
     lines = (folder / "log").read_text(encoding="utf-8").splitlines()
     print(*[line for line in lines if line.startswith(("Error", "Warning"))][:20], sep="\n")
     outcome = json.loads((folder / "outcome").read_bytes())
@@ -157,19 +175,25 @@ def report(folder, sent, memory, latencies, seconds):
     print(f"{len(outcome['results'])} results, {partial} partial.\n")
     print("| | start | middle | end |\n| --- | --- | --- | --- |")
     tenths = np.array_split(np.array(memory), 10)
+    total = np.zeros(3)
     for process in memory[len(memory) // 2]:
         cells = ([m[process] for m in tenths[n] if process in m] or [np.nan] for n in (1, 5, 9))
-        print(f"| {process}, MB |", *(f"{np.median(cell):.0f} |" for cell in cells))
+        total += (medians := [np.median(cell) for cell in cells])
+        print(f"| {process}, MB |", *(f"{median:.0f} |" for median in medians))
+    print("| all, MB |", *(f"{megabytes:.0f} |" for megabytes in total))
+    is_flat = total[2] < MOST_MEMORY_GROWTH * total[0] + MB_A_RESULT * trials
     for node, measured in latencies.items():
         tenths = np.array_split(np.array(measured), 10)
-        cells = (np.percentile(t[:, 1].repeat(t[:, 2].astype(int)), [50, 99]) for t in tenths)
+        cells = [np.percentile(t[:, 1].repeat(t[:, 2].astype(int)), [50, 99]) for t in tenths]
+        is_flat &= cells[9][0] < MOST_LATENCY_GROWTH * cells[1][0]
         cells = ["{:.1f} / {:.1f} |".format(*cell) for cell in cells]
         print(f"| {node}, median / 99% ms |", cells[1], cells[5], cells[9])
     print(flush=True)
     replayed = gazewire.replay_recording(outcome["recording"], check=True)
     same = replayed.digest == outcome["digest"]
     print(f"Replay: {replayed.checked:,} rows and events checked; same digest: {same}.")
-    return rows == sent and same and not gaps
+    print(f"Flat: {is_flat}.")
+    return rows == sent and len(outcome["results"]) == trials and same and is_flat and not gaps
 
 
 def main():
@@ -181,10 +205,10 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if options.hours_at_speed:
-            sent = at_speed(folder, options.hours_at_speed, memory)
+            sent, trials = at_speed(folder, options.hours_at_speed, memory)
         else:
-            sent = real_time(folder, options.minutes, memory, latencies)
-        sys.exit(not report(folder, sent, memory, latencies, time.monotonic() - began))
+            sent, trials = real_time(folder, options.minutes, memory, latencies)
+        sys.exit(not report(folder, sent, trials, memory, latencies, time.monotonic() - began))
 
 
 if __name__ == "__main__":

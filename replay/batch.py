@@ -47,4 +47,4 @@ def run_chain(
     for items in batches:
         graph.feed(GAZE.kind, items)
     graph.end(GAZE.kind)
-    return Outcome(results.entries(), notices)
+    return Outcome(list(results), notices)

@@ -1,7 +1,7 @@
 """Gathers what the nodes say of each trial into `results`."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -40,8 +40,8 @@ class Results:
                     packed = zlib.compress(msgspec.msgpack.encode(values), 1)
                     self._finished.setdefault(trial, {})[node] = (start, item, packed)
 
-    def entries(self) -> list[Result]:
-        return [self._entry(by_node) for _, by_node in sorted(self._finished.items())]
+    def __iter__(self) -> Iterator[Result]:
+        return (self._entry(by_node) for _, by_node in sorted(self._finished.items()))
 
     def _entry(self, by_node: dict[str, _Finished]) -> Result:
         start = next(iter(by_node.values()))[0]

@@ -71,7 +71,7 @@ def run_alone(
         except BaseException:
             runner.save()
             raise
-    return tally.digest.hex(), tally.results.entries(), share.faults
+    return tally.digest.hex(), list(tally.results), share.faults
 
 
 class _Share:

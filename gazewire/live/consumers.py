@@ -47,8 +47,7 @@ class Consumers:
                     receipts.append(receipt)
                 records = self._plan.nodes[consumer].kind == "recorder"
                 all_are_well &= bool(status and receipt and not (records and status.fault))
-            if all_are_well:
-                publisher.forget(receipts)
+            publisher.forget(receipts if all_are_well else None)
 
     def _all(self) -> Iterator[tuple[str, Status | None, Receipt | None]]:
         for name in self._wired:

@@ -38,8 +38,8 @@ class Order(msgspec.Struct):
 
 
 class News(msgspec.Struct):
-    what: Literal["alive", "stuck", "ready", "ended", "finished", "refused", "crashed"]
+    what: Literal["alive", "stuck", "ready", "ended", "result", "finished", "refused", "crashed"]
     names: list[str] = []  # the nodes that have ended, or the sources that are stuck
     text: str = ""  # a fault, the digest, or the line at which a node is stuck
     clock: float = 0.0  # the LSL clock, when ready
-    results: list[dict[str, Any]] = []
+    result: dict[str, Any] = {}

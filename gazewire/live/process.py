@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from typing import Any
 
 import msgspec
 
@@ -16,7 +17,7 @@ Inbox = queue.SimpleQueue[tuple["Process", News | None]]  # None when it has exi
 # One thread is quickest for small batches, and leaves the other cores to the other nodes.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # glibc would give liblsl's many threads a heap each, and every one keeps its own peak.
-_FEW_HEAPS = {"MALLOC_ARENA_MAX": "2"}
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 _KILLED = (1, 15) if sys.platform == "win32" else (-9, -15)  # by Task Manager, psutil or `kill`
 
 
@@ -32,6 +33,7 @@ class Process:
         self.place = ""  # of a user's code that holds it up
         self.blocked: list[str] = []  # its sources whose device does not answer
         self.has_worked = False
+        self.results: list[dict[str, Any]] = []
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NEW_PROCESS_GROUP
@@ -39,7 +41,7 @@ class Process:
             [sys.executable, "-P", "-m", "gazewire.live.worker", label],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_ONE_THREAD | _FEW_HEAPS | dict(os.environ, PYTHONPATH=_user_paths()),
+            env=_ONE_THREAD | _ONE_HEAP | dict(os.environ, PYTHONPATH=_user_paths()),
             start_new_session=True,  # so that Ctrl-C reaches only the supervisor
             creationflags=flags,
         )

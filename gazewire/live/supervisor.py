@@ -167,10 +167,12 @@ class Supervisor:
                 logger.info("%s is live, %s. Ctrl-C ends it.", self._plan.name, where)
         elif news.what == "ended":
             self._ended.update(news.names)
+        elif news.what == "result":
+            process.results.append(news.result)
         elif news.what == "finished":
             process.finished = True
             if news.text:
-                self.digest, self.results = news.text, news.results
+                self.digest, self.results = news.text, process.results
         else:
             process.fault = news
 

@@ -89,10 +89,10 @@ class Worker:
             if self._orphaned.is_set():
                 inputs = runner.peers.inputs
                 _stop_waiting(runner, [name for name in inputs if not inputs[name].link.alive])
-        outcome = News("finished")
-        if tally:
-            outcome.text, outcome.results = tally.digest.hex(), tally.results.entries()
-        self.tell(outcome)
+        for result in tally.results if tally else ():  # a day's word lists are too much at once
+            self.tell(News("result", result=result))
+            runner.group.progress += 1
+        self.tell(News("finished", text=tally.digest.hex() if tally else ""))
         # A consumer that has crashed may yet ask for what it missed.
         delivered = runner.consumers.delivered
         while not (self._exit.is_set() or (self._orphaned.is_set() and delivered())):

@@ -74,7 +74,7 @@ class FileRows:
             raise GazewireError(f"{recording.path}: has no participant {self._only!r}")
         for viewer, spans in sorted(trials.items()):
             self._trials(viewer, spans)
-        for entry in results.entries():
+        for entry in results:
             self._result(entry)
         for _, items in recording.read(finder.gaze_sources):
             batches = sorted((i for i in items if isinstance(i, Rows)), key=lambda r: r.viewer)

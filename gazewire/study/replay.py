@@ -86,7 +86,7 @@ class ReplayRun:
             self._graph.end(name)
         for damage in source.recording.damage if source.recording else ():
             logger.warning("%s: %s", source.path, damage)
-        outcome = ReplayOutcome(self._tally.digest.hex(), self._tally.results.entries())
+        outcome = ReplayOutcome(self._tally.digest.hex(), list(self._tally.results))
         if self._check and complete:
             outcome.checked = self._verdict(self._check)
         return outcome

@@ -16,7 +16,6 @@ _JOINED_AT_ONCE = 1000
 
 
 class _Batch(NamedTuple):
-    sent_at: float
     items: list[Item]
     cost: int
 
@@ -32,23 +31,23 @@ class Kept:
     def __iter__(self) -> Iterator[list[Item]]:
         return (batch.items for batch in itertools.chain(self._joined, self._recent))
 
-    def add(self, items: list[Item], now: float) -> None:
-        self._append(self._recent, now, items)
+    def add(self, items: list[Item]) -> None:
+        self._append(self._recent, items)
         while self._cost > MOST_ROWS and len(self._joined) + len(self._recent) > 1:
             if len(self._recent) > _JOINED_AT_ONCE:
                 oldest = [self._pop(self._recent) for _ in range(_JOINED_AT_ONCE)]
-                self._append(self._joined, oldest[-1].sent_at, _join(oldest))
+                self._append(self._joined, _join(oldest))
             else:
                 self._pop(self._joined or self._recent)
 
-    def forget(self, until: float, all_have: Callable[[Item], bool]) -> None:
+    def forget(self, all_have: Callable[[Item], bool]) -> None:
         for batches in (self._joined, self._recent):
-            while batches and batches[0].sent_at <= until and all(map(all_have, batches[0].items)):
+            while batches and all(map(all_have, batches[0].items)):
                 self._pop(batches)
 
-    def _append(self, batches: deque[_Batch], sent_at: float, items: list[Item]) -> None:
+    def _append(self, batches: deque[_Batch], items: list[Item]) -> None:
         cost = sum([len(i.data) for i in items if isinstance(i, Rows)]) + _ROWS_AN_ITEM * len(items)
-        batches.append(_Batch(sent_at, items, cost))
+        batches.append(_Batch(items, cost))
         self._cost += cost
 
     def _pop(self, batches: deque[_Batch]) -> _Batch:

@@ -2,6 +2,8 @@
 
 import functools
 import secrets
+import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 import pylsl
@@ -29,7 +31,9 @@ from gazewire.stream.wire import (
     span,
 )
 
-KEEP_S = 10.0  # more than a recorder holds unwritten, or a connection in flight
+KEEP_S = 5.0  # longer than a recorder can hold items unwritten before that is noticed
+# An outlet's memory grows with the most events that ever waited in it; see events_inlet.py.
+EVENTS_AT_ONCE, EVENTS_PAUSE_S = 32, 0.0002
 
 
 class Publisher:
@@ -58,6 +62,7 @@ class Publisher:
         self.ended, self.fault = False, ""
         self.keeps = False  # whether any consumer is wired to it
         self._kept = Kept()
+        self._had: deque[tuple[float, Counts]] = deque()  # what every consumer had, and when
         self._backlogs: dict[str, tuple[tuple[str, int], Backlog]] = {}
         self._events = self._open(events_description(session, node, session_json))
         self._rows = self._open(rows_description(session, node, schema)) if schema.columns else None
@@ -74,14 +79,20 @@ class Publisher:
         """Number items without sending them, as when catching up after a restart."""
         self.numbering.apply(items)
         if self.keeps:
-            self._kept.add(items, self._clock.local_clock())
+            self._kept.add(items)
 
-    def forget(self, receipts: Sequence[Receipt]) -> None:
-        """Let go of the old items that all have. Call it while every consumer is well."""
-        keys = self.numbering.counts
-        least = {key: min((r.counts.get(key, 0) for r in receipts), default=0) for key in keys}
-        has = functools.partial(self._has, least if receipts else keys)
-        self._kept.forget(self._clock.local_clock() - KEEP_S, has)
+    def forget(self, receipts: Sequence[Receipt] | None) -> None:
+        """Let go of what all have had for a while. None says that a consumer is not well."""
+        if receipts is None:
+            self._had.clear()
+            return
+        now, sent = self._clock.local_clock(), self.numbering.counts
+        had = {
+            key: min((r.counts.get(key, 0) for r in receipts), default=sent[key]) for key in sent
+        }
+        self._had.append((now, had))
+        while self._had[0][0] < now - KEEP_S:
+            self._kept.forget(functools.partial(self._has, self._had.popleft()[1]))
 
     def serve(self, consumer: str, run: str, receipt: Receipt) -> None:
         """Send again what a consumer lacks, if it has newly connected or asks for it."""
@@ -140,6 +151,8 @@ class Publisher:
             self._events.push_sample([encode_message(event)], max(stamp, 1e-9), not left)
             if first_time and self._markers and isinstance(event, Report) and event.marker:
                 self._markers.push_sample([event.marker], stamp)
+            if left and not left % EVENTS_AT_ONCE:
+                time.sleep(EVENTS_PAUSE_S)
 
     def _push_rows(self, outlet: pylsl.StreamOutlet, batches: list[Rows]) -> None:
         epoch = self._clock.epoch

@@ -1,6 +1,6 @@
 import numpy as np
 
-from gazewire.stream.events import Notice
+from gazewire.stream.events import Notice, end_time
 from gazewire.stream.lsl import kept
 from gazewire.stream.rows import GAZE, Rows, gaze_rows
 from gazewire.stream.sequencer import Sequencer
@@ -16,7 +16,7 @@ def test_single_rows_are_joined_before_any_is_let_go(monkeypatch):
             items = [gaze_rows(str(rng.integers(2)), [time], time, 0)]
             items += [Notice(time=time, viewer="0", text="")] * (time % 100 == 0)
             numbering.apply(items)
-            store.add(items, time)
+            store.add(items)
 
     send(range(8000))  # which cost 72,000 as they come
     sequencer = Sequencer(GAZE)
@@ -29,7 +29,5 @@ def test_single_rows_are_joined_before_any_is_let_go(monkeypatch):
     send(range(8000, 30_000))
     times = sorted(t for items in store for i in items if isinstance(i, Rows) for t in i.time)
     assert 8000 < len(times) < 20_000 and times == list(range(30_000 - len(times), 30_000))
-    store.forget(29_990, all_have=lambda item: False)
-    assert sum(len(i) for items in store for i in items if isinstance(i, Rows)) == len(times)
-    store.forget(29_990, all_have=lambda item: True)
+    store.forget(all_have=lambda item: end_time(item) <= 29_990)
     assert len(list(store)) == 9
