@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,9 +10,11 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import click
 import pytest
 from markdown_it import MarkdownIt
 
+from gazewire.cli import main
 from support import ROOT, data, need
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
@@ -62,6 +65,17 @@ def test_the_commands_run(page, tmp_path):
         output, _ = shell.communicate()
     assert shell.returncode == 0, output[-3000:]
     assert "Traceback" not in output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=label)
+def test_commands_that_need_a_person_or_a_device_are_spelt_as_the_cli_takes_them(page):
+    blocks = (t.content for t in tokens(page) if t.type == "fence" and t.info.strip() == "sh")
+    for line in re.findall(r"(?:^|&& )gazewire (.*)", "".join(blocks).replace("\\\n", ""), re.M):
+        command, words = main, shlex.split(line, comments=True)
+        while isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        context = click.Context(command)
+        assert command.make_parser(context).parse_args(words)[1] == [], line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=label)
