@@ -13,15 +13,14 @@ from gazewire.live.history import HistoryServer, history
 from gazewire.live.orders import HURRIED, HURRY_S
 from gazewire.live.runner import Runner
 from gazewire.live.survey import TOKEN, address_of, check_agreement, era_after_restart, survey
+from gazewire.live.timekeeper import Timekeeper
 from gazewire.replay.tally import Tally
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Item, Notice
-from gazewire.stream.lsl.inlets import LSL_ERRORS, ClockOffset
 from gazewire.stream.plan import Plan
 
 HOLD_S = 5.0
 ABSENT_S = 10.0  # after Ctrl-C, how long a node that cannot be heard is waited for
-CLOCK_REPORT_EVERY_S = 300.0
 
 logger = logging.getLogger("gazewire")
 
@@ -81,15 +80,13 @@ class _Share:
         self._runner, self._stop, self._hurry = runner, stop, hurry
         plan, self._names = runner.plan, list(runner.group.parts)
         self._consumers = {c for name in self._names for c in plan.consumers(name)} - {*self._names}
-        self._keeps_time = plan.network == "local" or plan.timekeeper in self._names
-        self._offset: ClockOffset | None = None
-        self._offset_connection = 0
-        self._report_clock_at = 0.0
+        keeps_time = plan.network == "local" or plan.timekeeper in self._names
+        link = None if keeps_time else runner.peers.links[plan.timekeeper]
+        self._timekeeper = Timekeeper(runner.clock, link)
         self._absent: set[str] = set()
         self._heard_at = dict.fromkeys(runner.peers.links, time.monotonic())
         self._stopped_at = self._hurried_at = math.inf
         self.faults: list[str] = []
-        runner.clock.epoch = 0.0
 
     def connect(self, era: int | None, recording: str | None) -> bool:
         """Start the nodes, unless Ctrl-C comes before the session's time is known."""
@@ -122,7 +119,8 @@ class _Share:
         runner, told = self._runner, False
         while not runner.group.finished:
             self._tick()
-            self._report_clock()
+            if offset := self._timekeeper.report():
+                self._say(offset, "info")
             self._report_absences()
             if self._gaze_has_ended():
                 runner.stop_sources()
@@ -175,7 +173,7 @@ class _Share:
 
     def _learn_the_time(self) -> bool:
         tell_at = time.monotonic() + HOLD_S
-        while not (self._keeps_time or self._offset):
+        while not self._timekeeper.is_known:
             if self._stop.is_set():
                 return False
             self._tick()
@@ -216,28 +214,7 @@ class _Share:
         for name, link in self._runner.peers.links.items():
             if link.alive:
                 self._heard_at[name] = now
-        if not self._keeps_time:
-            self._follow_timekeeper()
-
-    def _follow_timekeeper(self) -> None:
-        link = self._runner.peers.links[self._runner.plan.timekeeper]
-        if link.info and link.connected.is_set() and link.connections != self._offset_connection:
-            try:
-                self._offset, self._offset_connection = ClockOffset(link.info), link.connections
-            except LSL_ERRORS:
-                return
-        if self._offset is not None:
-            self._offset.refresh()
-            self._runner.clock.epoch = self._offset.seconds
-
-    def _report_clock(self) -> None:
-        if self._offset and self._offset.remote and time.monotonic() >= self._report_clock_at:
-            self._report_clock_at = time.monotonic() + CLOCK_REPORT_EVERY_S
-            self._say(
-                f"this machine's clock is {self._offset.seconds:+.4f} s from the session's, "
-                f"known to {1000 * self._offset.error_s:.2f} ms",
-                "info",
-            )
+        self._timekeeper.follow()
 
     def _report_absences(self) -> None:
         peers = self._runner.peers
