@@ -187,7 +187,7 @@ def _wiring(session: Session) -> Iterator[Check]:
     except GazewireError as error:
         yield Check("session", "problem", str(error))
         return
-    yield from (Check("stimuli", *misfit) for misfit in wiring.misfits())
+    yield from (Check("stimuli", "warning", text) for text in wiring.misfits())
     yield Check("session", "ok", f"its {count} nodes fit together")
 
 

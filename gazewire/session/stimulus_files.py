@@ -6,45 +6,45 @@ They are never taken from the file: results must not depend on whether a machine
 import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from gazewire.sinks.dashboard.stimuli import PICTURES, TEXTS
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.stage import Stage
 
-Misfit = tuple[Literal["warning", "problem"], str]
 SAME_RATE, SAME_SHAPE = 5e-4, 0.01  # relative differences
 
 
-def misfits(stage: Stage, nodes: Collection[tuple[str, Any]]) -> Iterator[Misfit]:
-    """`nodes` holds each node's kind and part. What the table states outright is never refused."""
+def misfits(stage: Stage, nodes: Collection[tuple[str, Any]]) -> Iterator[str]:
+    """`nodes` holds each node's kind and part.
+
+    These are only warnings: `frame` markers may do the counting, and positions may be in the
+    screen's pixels on purpose.
+    """
     has_dashboard = any(kind == "dashboard" for kind, _ in nodes)  # it warns of a stated rate
     for name, stated in stage.stimuli.items():
         clip = stage.clip(name)
         if not (clip.file and clip.size and (measured := _measure(clip.file))):
             continue
         (size, fps), place = measured, f"[stimuli.{name}]: {clip.file.name}"
-        if fps and not math.isclose(fps, clip.fps, rel_tol=SAME_RATE):
-            text = (
-                f"{place} has {fps:.6g} frames a second, but would be counted at {clip.fps:g}; "
+        other_rate = fps and not math.isclose(fps, clip.fps, rel_tol=SAME_RATE)
+        if other_rate and not (stated.fps and has_dashboard):
+            yield (
+                f"{place} has {fps:.6g} frames a second, but is counted at {clip.fps:g}; "
                 f"set `fps = {fps:.6g}` there"
             )
-            if not stated.fps:
-                yield "problem", text
-            elif not has_dashboard:
-                yield "warning", text
         if stated.size or size == clip.size:
             continue
         (width, height), (assumed_width, assumed_height) = size, clip.size
         text = (
-            f"{place} has {width}x{height} pixels, but gaze would be mapped to "
+            f"{place} has {width}x{height} pixels, but gaze is mapped to "
             f"{assumed_width:g}x{assumed_height:g}"
         )
         remedy = f"set `size = [{width}, {height}]` there"
         if what := next(filter(None, (_positions(*node, name) for node in nodes)), None):
-            yield "problem", f"{text}; {remedy}, or whatever size {what} made for"
+            yield f"{text}; {remedy}, or whatever size {what} made for"
         elif not math.isclose(width / height, assumed_width / assumed_height, rel_tol=SAME_SHAPE):
-            yield "warning", f"{text}, which is another shape; {remedy}"
+            yield f"{text}, which is another shape; {remedy}"
 
 
 def _positions(kind: str, part: Any, stimulus: str) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gazewire.session.file import NodeSpec, Session, relative_to
 from gazewire.session.settings import Locate, resolved_settings
-from gazewire.session.stimulus_files import Misfit, misfits
+from gazewire.session.stimulus_files import misfits
 from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.node import Node
 from gazewire.stream.part import Part
@@ -41,12 +41,10 @@ class Wiring:
         self._schemas = {name: part.schema() for name, part in self.parts.items()}
         self._idle = self._idle_clocks()
         self._inputs = {name: self._wire(name) for name in self.parts if name not in self._idle}
-        for level, text in self.misfits() if only is None or only else ():
-            if level == "problem":
-                raise GazewireError(f"{session.path}: {text}")
+        for text in self.misfits() if only is None or only else ():
             logger.warning("%s", text)
 
-    def misfits(self) -> list[Misfit]:
+    def misfits(self) -> list[str]:
         """The stimuli whose files are not what the session takes them for."""
         nodes = [(self.session.nodes[name].kind, part) for name, part in self.parts.items()]
         return list(misfits(self.session.stage, nodes))

@@ -9,7 +9,6 @@ from PIL import ExifTags, Image
 
 from gazewire.session import load_session
 from gazewire.session.wiring import Wiring
-from gazewire.stream.errors import GazewireError
 from gazewire.study.media import write_video
 from support import classes
 from support.live import write_session
@@ -37,9 +36,8 @@ def wire(tmp_path, caplog, monkeypatch):
     return wire
 
 
-def test_a_video_is_not_counted_at_a_rate_that_nobody_gave_it(wire):
-    with pytest.raises(GazewireError, match=r"\[stimuli.clip\]: pal.avi .* 30; set `fps = 25`"):
-        wire('file = "pal.avi"')
+def test_a_video_that_is_counted_at_another_rate_is_remarked_on(wire):
+    assert "counted at 30; set `fps = 25`" in wire('file = "pal.avi"')
     assert not wire('file = "pal.avi"\nfps = 25')
     assert not wire('file = "pal.avi"', 'clock = {kind = "clock", fps = 25}')
     assert "has 25 frames a second" in wire('file = "pal.avi"\nfps = 50')
@@ -47,8 +45,7 @@ def test_a_video_is_not_counted_at_a_rate_that_nobody_gave_it(wire):
 
 @pytest.mark.parametrize("nodes", [AREAS % "", WORDS])
 def test_positions_on_a_picture_of_another_size_need_that_size_stated(wire, nodes):
-    with pytest.raises(GazewireError, match=r"mapped to 1280x720; set `size = \[640, 360\]`"):
-        wire('file = "small.png"', nodes)
+    assert "mapped to 1280x720; set `size = [640, 360]`" in wire('file = "small.png"', nodes)
     for stated in ("size = [640, 360]", "size = [1280, 720]", "rect = [5, 5, 640, 360]"):
         assert not wire(f'file = "small.png"\n{stated}', nodes)
 
@@ -61,8 +58,7 @@ def test_only_a_model_that_knows_no_size_needs_it_stated(wire, tmp_path):
         model.write(tmp_path / name)
     nodes = SYNC + 'score = {kind = "similarity", model = "%s"}'
     assert not wire('file = "small.png"', nodes % "sized")
-    with pytest.raises(GazewireError, match="the model's gaze"):
-        wire('file = "small.png"', nodes % "sizeless")
+    assert "the model's gaze" in wire('file = "small.png"', nodes % "sizeless")
 
 
 def test_with_no_positions_only_another_shape_is_remarked_on(wire):
