@@ -20,7 +20,7 @@ HEAD_BYTES = 2**18
 MOST_BYTES = 32 * 2**30
 MOST_LINE_BYTES = 64 * 2**20
 MOST_PACKING = 200  # gaze tables shrink 3 to 30 times
-FREELY_UNPACKED_BYTES = 32 * 2**20
+FREELY_UNPACKED_BYTES = 64 * 2**20
 _GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or zip archive; save it as CSV",

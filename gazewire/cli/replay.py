@@ -48,7 +48,7 @@ def replay(
         if path.suffix.lower() == ".toml":
             raise GazewireError(f"{path}: is a session file, not a recording; use `gazewire run`")
     if port is not None and not dashboard:
-        raise click.UsageError("--port needs --dashboard")
+        click.echo("Warning: --port does nothing without --dashboard", err=True)
     options, screen = reading.resolve()
     choices: dict[str, Any] = {"check": check, "late": late, "options": options, "screen": screen}
     if dashboard or (speed and speed < float("inf")):

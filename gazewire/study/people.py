@@ -18,6 +18,8 @@ from gazewire.study.manifest import REQUIRED
 
 TEXTS = (".csv", ".tsv", ".txt", ".asc", ".json", ".gz")
 _PERSON = ("source name", *PERSON)
+# The first gaze may follow a long calibration. Other JSON, such as a package's, may name WebGazer.
+_WEBGAZER = re.compile(r'webgazer_data|"trial_type": ?"webgazer')
 _ASC_PERSON = re.compile(
     rb"(?im)^MSG[ \t][-\d., \t]+"
     rb"(?:participant|!V TRIAL_VAR (?:participant|subject)(?:_id|_nr)?) (.+)"
@@ -45,7 +47,7 @@ def people_in(path: Path) -> People | None:
         return None
     text = TextFile(path)
     if jspsych.is_json(text):
-        return _of_gaze_file(path) if "webgazer" in text.head else None
+        return _of_gaze_file(path) if _WEBGAZER.search(text.head) else None
     if eyelink.is_asc(text):
         named = (name for block in text.blocks() for name in _ASC_PERSON.findall(block))
         return People("gaze file", {name.decode().strip() for name in named})

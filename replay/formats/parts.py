@@ -1,7 +1,7 @@
 """A table's rows, gathered by participant and recording."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -105,7 +105,7 @@ def gather(
 def gather_people(
     file: TextFile,
     header: Header,
-    names: Iterable[str | None],
+    names: Collection[str | None],
     read: Callable[[Table, Part], None],
     warnings: list[str],
     options: ReadOptions,
@@ -115,6 +115,9 @@ def gather_people(
     parts = gather(
         file, header, names, read, warnings, sure or header.find(*PERSON), header.find("viewer")
     )
+    named = [part for part in parts if {part.participant, part.recording} - {"", "NA"}]
+    if len(named) < 2 <= len(parts) and not sure:  # one person, with rows from before their name
+        return gather(file, header, names, read, warnings=[])
     if len(parts) == 1 and not sure:  # manifests and results know such a file by its name
         parts[0].participant = parts[0].recording = ""
     return parts

@@ -142,7 +142,8 @@ def test_other_programs_files_and_saved_results_are_found(tmp_path):
         "results.json": '{"results": [{"participant": "p07"}]}',
         "p07.csv": "time,x,y,subject\n0,9,9,1\n",
     }
-    for name, text in (theirs | {"other.json": '["p070"]', "backup.zip": ""}).items():
+    others = {"other.json": '["p070"]', "package.json": '{"webgazer": "3.3"}', "backup.zip": ""}
+    for name, text in (theirs | others).items():
         (tmp_path / name).write_text(text)
     assert set(found_in(tmp_path, "p07")) == set(theirs)
     assert "backup.zip" in invoke("withdraw", "p07", tmp_path).stdout

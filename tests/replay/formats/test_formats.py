@@ -430,3 +430,9 @@ def test_the_decimal_mark_of_early_rows_holds_for_later_ones(read, monkeypatch, 
     monkeypatch.setattr(table_text, "BLOCK_BYTES", 200)
     rows = [f"{n / 8:.3f};100;200".replace(".", mark) for n in range(80)]
     assert read("\n".join(["time;x;y", *rows])).tracks[0].time[-1] == 9.875
+
+
+@pytest.mark.parametrize("unnamed", ["", "NA"])
+def test_rows_from_before_a_subject_is_named_are_no_second_person(read, unnamed):
+    (track,) = read(f"time,x,y,subject\n0,9,9,{unnamed}\n0.1,9,9,p01\n0.2,9,9,p01\n").tracks
+    assert len(track.time) == 3
