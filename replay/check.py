@@ -25,6 +25,7 @@ class _Pair:
     replayed: deque[Item] = field(default_factory=deque)
     start_s: float = math.inf
     sitting_s: float = math.inf  # the start of this participant's first trial
+    early: bool = False  # it begins before its stimulus's onset, as a file may
     difference: tuple[float, str] | None = None  # the first, and its time
 
 
@@ -54,6 +55,7 @@ class Check:
         self._upstream = upstream
         self.compared = 0
         self.inexact = False  # some values differ in their last bits, as on another processor
+        self.differing_early: set[str] = set()  # the nodes that differ in an `early` trial
         self._pairs: dict[tuple[str, str, int], _Pair] = {}
         self._trials: dict[tuple[str, str, bool], int | None] = {}
         self._gaps: list[_Stretch] = []
@@ -83,6 +85,7 @@ class Check:
                 pair.start_s = min(pair.start_s, start_time(item))
             if isinstance(item, Start):
                 pair.sitting_s = min(pair.sitting_s, self._sittings[side].time)
+                pair.early = item.time < item.stamp
             if pair.difference is None:
                 (pair.recorded if recorded else pair.replayed).append(item)
         for pair in touched.values():
@@ -118,6 +121,8 @@ class Check:
                 differences.append(
                     f"{node}, viewer {viewer!r}, trial {trial}, at {time:.3f} s: {text}"
                 )
+                if pair.early:
+                    self.differing_early.add(node)
         return differences, len(excused)
 
     def _close_gap(self, node: str, viewer: str, until_s: float) -> None:

@@ -17,6 +17,8 @@ from gazewire.stream.events import Item, Notice
 from gazewire.stream.stage import Screen
 from gazewire.study.replay_source import Replay
 
+COUNTED_EARLY_GAZE = {"areas", "attention", "fixations"}  # in release 0.1
+
 logger = logging.getLogger("gazewire")
 
 
@@ -110,6 +112,13 @@ class ReplayRun:
         differences = tampered + differences
         if differences:
             more = f" (and {len(differences) - 1} more)" if len(differences) > 1 else ""
+            kinds = {source.plan.nodes[name].kind for name in check.differing_early}
+            if changed := ", ".join(sorted(kinds & COUNTED_EARLY_GAZE)):
+                more += (
+                    f"\nThe method of {changed} has changed: gazewire 0.1 counted gaze from before "
+                    "the stimulus's onset, which this recording has. If 0.1 recorded it, replay it "
+                    "without --check for the corrected results."
+                )
             raise GazewireError(
                 f"{source.path}: the replay differs from the recording: {differences[0]}{more}"
             )

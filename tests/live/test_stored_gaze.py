@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from gazewire import GazewireError, replay_recording
+from gazewire.nodes.fixations.node import Fixations
 from support import data, gazecom, gazewire_json, invoke_json, wait_for
 from support.labrecorder import LabRecorder
 from support.live import Client, Live, gaze_sender, heard, marker_sender, recorded, write_session
@@ -107,3 +109,14 @@ def test_labrecorders_copy_of_a_session_gives_the_same_scores(tmp_path, name, mo
         played = live.stop()
     assert trials(played, "participant", "partial") == [("golfer", False), ("beacher", False)]
     assert_same_scores(played, outcome)
+
+
+def test_a_check_names_the_method_that_counted_gaze_before_the_onset(tmp_path, name, monkeypatch):
+    file = tmp_path / "early.csv"
+    file.write_text("time,x,y,duration\n-1,90,90,0.3\n0.5,400,90,0.3\n", encoding="utf-8")
+    nodes = '[nodes.own]\nkind = "fixations"'
+    recording = tmp_path / run_file(tmp_path / "run", name, file, nodes, process="all")["recording"]
+    assert replay_recording(recording, check=True).checked
+    monkeypatch.setattr(Fixations, "_in_trial", lambda self, onset, duration: duration > 0)
+    with pytest.raises(GazewireError, match="The method of fixations has changed"):
+        replay_recording(recording, check=True)
