@@ -1,6 +1,7 @@
 """A file that grows by whole pieces, and holds them in memory while its disk is full or away."""
 
 import contextlib
+import errno
 import os
 import shutil
 import sys
@@ -8,11 +9,11 @@ import tempfile
 import threading
 from collections import deque
 from pathlib import Path
-from typing import BinaryIO
 
 SYNC_EVERY_S = 1.0
 MOST_UNWRITTEN_BYTES = 2 * 2**30
 MOST_COPIED_BYTES = 2**29  # a longer copy would look like a hang
+COPIED_AT_ONCE = 2**25
 
 
 class AppendFile:
@@ -22,8 +23,11 @@ class AppendFile:
         self.size = self._file.seek(0, os.SEEK_END)
         self.added: list[bytes] = []
         self.fault = ""
-        self.dropped_bytes = 0  # that had no room in memory either
+        self.dropped_bytes = 0  # that had no room in memory either, or that a drive lost
+        self.is_astray = False  # not at its path, though it is still being written
         self.times_put_back = 0
+        self._copy: Path | None = None
+        self._handle_is_dead = False
         self._unwritten: deque[bytes] = deque()
         self._unwritten_bytes = 0
         self._closing = threading.Event()
@@ -31,7 +35,7 @@ class AppendFile:
         self._syncer.start()
 
     def add(self, piece: bytes, vital: bool = False) -> None:
-        if vital or self._unwritten_bytes < MOST_UNWRITTEN_BYTES:
+        if vital or not self.is_out_of_memory:
             self.added.append(piece)
             self._unwritten_bytes += len(piece)
         else:
@@ -46,9 +50,7 @@ class AppendFile:
             self._unwritten.append(b"".join(self.added))
             self.added = []
         try:
-            if not self._path.exists():
-                self._put_back()
-            elif self.fault:  # a drive that was unplugged leaves a dead handle
+            if self._handle_is_dead and self._path.exists():
                 self._reopen()
             while self._unwritten:
                 piece = rest = self._unwritten[0]
@@ -57,12 +59,23 @@ class AppendFile:
                 self._unwritten.popleft()
                 self.size += len(piece)
                 self._unwritten_bytes -= len(piece)
-            self.fault = ""
         except OSError as error:
             self.fault = error.strerror or str(error)
             with contextlib.suppress(OSError):
                 self.cut(self.size)
+            # Anything but a lack of room may be an unplugged drive, whose handle never works again.
+            self._handle_is_dead = error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+        else:
+            self.fault = self._mind_place()
         return self.fault
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        return self._unwritten_bytes >= MOST_UNWRITTEN_BYTES
+
+    @property
+    def is_being_put_back(self) -> bool:
+        return self._copy is not None
 
     @property
     def can_be_rescued(self) -> bool:
@@ -79,8 +92,8 @@ class AppendFile:
             room = shutil.disk_usage(name).free - self._unwritten_bytes - 2**20
             is_whole = self.size < min(room, MOST_COPIED_BYTES)
             try:
-                if is_whole:
-                    self._copy_to(copy)
+                for start in range(0, self.size if is_whole else 0, COPIED_AT_ONCE):
+                    copy.write(self._read(start, COPIED_AT_ONCE))
             except OSError:
                 is_whole = False
                 copy.truncate(copy.seek(0))
@@ -93,31 +106,65 @@ class AppendFile:
         with contextlib.suppress(OSError):
             self._file.close()
 
-    def _copy_to(self, copy: BinaryIO) -> None:
+    def _read(self, start: int, count: int) -> bytes:
         try:
-            self._file.seek(0)
-            shutil.copyfileobj(self._file, copy)
+            self._file.seek(start)
+            return self._file.read(count)
         finally:
             self._file.seek(self.size)
 
-    def _put_back(self) -> None:
-        """It was moved or deleted, and our handle may be all that is left of it."""
-        self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        handle, name = tempfile.mkstemp(".part", self._path.stem, self._path.parent)
+    def _mind_place(self) -> str:
+        """Puts back a file that was taken away. That may fail only while it is somewhere else."""
+        is_deleted = False
+        with contextlib.suppress(OSError):
+            own = os.fstat(self._file.fileno())
+            is_deleted = not own.st_nlink
+            there = self._path.stat()
+            if os.path.samestat(own, there) or there.st_size >= self.size:
+                self.is_astray = False
+                self._drop_copy()
+                return ""
+        self.is_astray = True
         try:
-            with open(handle, "wb") as copy:  # noqa: PTH123
-                self._copy_to(copy)
-            Path(name).replace(self._path)
-        finally:
-            Path(name).unlink(missing_ok=True)
-        self._reopen()
-        self.times_put_back += 1
+            self._put_back_some(is_deleted)
+        except OSError as error:
+            self._drop_copy()
+            if is_deleted:
+                return f"it was deleted, and cannot be written again: {error.strerror}"
+        return ""
+
+    def _put_back_some(self, is_deleted: bool) -> None:
+        folder = self._path.parent
+        if self._copy is None:
+            folder.mkdir(mode=0o700, parents=is_deleted, exist_ok=True)
+            if shutil.disk_usage(folder).free < 2 * self.size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            handle, name = tempfile.mkstemp(".part", self._path.stem, folder)
+            os.close(handle)
+            self._copy = Path(name)
+        with self._copy.open("ab") as copy:
+            copy.write(self._read(copy.tell(), COPIED_AT_ONCE))
+            is_whole = copy.tell() >= self.size
+        if is_whole:
+            self._copy.replace(self._path)
+            self._copy, self.is_astray = None, False
+            self._reopen()
+            self.times_put_back += 1
+
+    def _drop_copy(self) -> None:
+        copy, self._copy = self._copy, None
+        if copy is not None:
+            with contextlib.suppress(OSError):
+                copy.unlink()
 
     def _reopen(self) -> None:
-        dead, self._file = self._file, self._path.open("r+b", buffering=0)
-        self.cut(min(self.size, self._file.seek(0, os.SEEK_END)))
+        old, self._file = self._file, self._path.open("r+b", buffering=0)
+        self._handle_is_dead = False
+        survived = min(self.size, self._file.seek(0, os.SEEK_END))
+        self.dropped_bytes += self.size - survived
+        self.cut(survived)
         with contextlib.suppress(OSError):
-            dead.close()
+            old.close()
 
     def _sync(self) -> None:
         """Against a power cut. It can take long, so it has its own thread."""

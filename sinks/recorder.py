@@ -102,8 +102,9 @@ class Recorder(Sink):
             return
         file, path = self._file, self._path
         was_failing, times_put_back, was_dropping = file.fault, file.times_put_back, self._dropping
+        was_astray = file.is_astray
         self._flush()
-        self._dropping = bool(file.fault and file.dropped_bytes)
+        self._dropping = file.is_out_of_memory
         if file.fault and not was_failing:
             self._say(
                 f"RECORDING HAS STOPPED: {path}: {file.fault}. Everything is kept in memory, and "
@@ -117,11 +118,15 @@ class Recorder(Sink):
             self._say(f"DATA IS BEING LOST: {path} has no room, and nor has the memory", "error")
         if file.times_put_back > times_put_back:
             self._say(f"{path} was moved or deleted, and has been written there again", "warning")
+        elif file.is_astray and not was_astray:
+            self._say(f"{path} was moved or deleted; recording goes on in that file", "warning")
 
     def fault(self) -> str:
         return self._file.fault
 
     def can_close(self) -> bool:
+        if self._file.is_being_put_back:
+            return False
         if not self._file.fault or self._file.can_be_rescued:
             return True
         if not self._holding_out:

@@ -13,7 +13,8 @@ from gazewire.stream.rows import Rows
 BEGINNING = -1e15  # earlier than any sample; JSON has no infinity
 # The names of two Reports by which a source speaks to the nodes' host, and not to the nodes.
 ADDRESSED = "addressed"  # from now on, the clock runs this viewer's trials apart
-SENDER_EXITED = "sender exited"  # which may be its normal end
+SENDER_GONE = "sender gone"  # it is cut off, or has exited, which may be its normal end
+SENDER_RESTARTED = "its sender has restarted"  # the cause of a Gap at a new sender's first sample
 
 
 class _Event(msgspec.Struct, tag=str.lower, kw_only=True, omit_defaults=True):

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from gazewire.stream.events import (
-    SENDER_EXITED,
+    SENDER_GONE,
+    SENDER_RESTARTED,
     Gap,
     Heartbeat,
     Item,
@@ -25,7 +26,7 @@ HEARTBEAT_EVERY_S = 0.25
 MOST_REORDER_S = 0.1
 OFF_SCREEN_SPAN_S = 1.0
 WARN_EVERY_S = 10.0
-_X, _Y, _LATE = (GAZE.columns.index(name) for name in ("x", "y", "late"))
+_X, _Y, _DURATION, _LATE = map(GAZE.columns.index, ("x", "y", "duration", "late"))
 
 
 class Intake:
@@ -48,6 +49,7 @@ class Intake:
         self._joined, self._stalls = False, Stalls()
         self._promise = self._newest = self._heard_at = self._warned_at = -math.inf
         self._last_row = np.full(len(schema.columns) + 1, np.nan)
+        self._gone_after = math.inf
         self._reorder_s = 0.0
         self._held = np.empty((0, len(schema.columns) + 1))
         self._flagged = [0, 0]  # late, repeated
@@ -95,12 +97,21 @@ class Intake:
         held = self._release(self._held, len(self._held))
         return [*held, Gap(time=self._promise, viewer=self.viewer, cause=cause)]
 
-    def sender_exited(self) -> list[Item]:
+    def sender_gone(self) -> list[Item]:
         """A trial that markers keep going for long after this is partial."""
-        if not self._joined:
+        if not self._joined or self._gone_after == self._heard_at:
             return []
+        self._gone_after = self._heard_at
         held = self._release(self._held, len(self._held))
-        return [*held, Report(time=self._promise, viewer=self.viewer, name=SENDER_EXITED)]
+        duration_s, time = self._last_row[[_DURATION, -1]].tolist()
+        values = {"gaze_until": time + duration_s} if 0 < duration_s < math.inf else {}
+        exited = Report(time=self._promise, viewer=self.viewer, name=SENDER_GONE, values=values)
+        return [*held, exited]
+
+    def sender_restarted(self, first_time: float) -> list[Item]:
+        """After `sender_gone`, and just before the next sender's first sample."""
+        self._promise = max(self._promise, first_time)
+        return self.gap(SENDER_RESTARTED)
 
     def leave(self) -> list[Item]:
         items = self._release(self._held, len(self._held))

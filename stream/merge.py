@@ -9,7 +9,8 @@ import math
 from collections import deque
 
 from gazewire.stream.events import (
-    SENDER_EXITED,
+    SENDER_GONE,
+    SENDER_RESTARTED,
     Gap,
     Heartbeat,
     Item,
@@ -83,8 +84,10 @@ class Merge:
             elif isinstance(item, Joined | Left):
                 if lane is self._viewer_lane:
                     seat.event(item)
-            elif isinstance(item, Report) and item.name == SENDER_EXITED:
-                seat.gaze_ends(item.time)
+            elif isinstance(item, Report) and item.name == SENDER_GONE:
+                seat.gaze_ends(item.values.get("gaze_until", item.time))
+            elif isinstance(item, Gap) and item.cause == SENDER_RESTARTED:
+                seat.sender_restarted(item)
             elif lane is self._trial_lane or not isinstance(item, Start | Stop):
                 seat.event(item)
                 if lane is self._clocked_gaze and isinstance(item, Gap):

@@ -48,11 +48,18 @@ class Seat:
         self._participant: str | None = None
         self._time = self._promised = BEGINNING
         self._no_gaze_since: float | None = None
+        self._trial_without_gaze: Start | None = None  # the one in which it ended
 
     def gaze_ends(self, time: float) -> None:
         """There is no sender until the next rows, which makes the trials in between partial."""
         if self._no_gaze_since is None:
             self._no_gaze_since = time
+            self._trial_without_gaze = self._running.trial if self._running else None
+
+    def sender_restarted(self, gap: Gap) -> None:
+        """That is a gap only in a trial that the sender before had a part in."""
+        if self._running is not None and self._trial_without_gaze is self._running.trial:
+            self.event(gap)
 
     def rows(self, rows: Rows) -> None:
         if self._no_gaze_since is not None:

@@ -37,6 +37,7 @@ class Status(msgspec.Struct, tag="status", omit_defaults=True):
     receipts: dict[str, Receipt] = {}
     ended: bool = False
     fault: str = ""  # why a sink cannot do its job just now
+    addresses: list[str] = []  # of its machine, in a lab with nodes started by hand
 
 
 encode_message = msgspec.json.Encoder().encode

@@ -9,10 +9,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
-from gazewire.live.history import HistoryServer, history
+from gazewire.live.history import HistoryServer, history, own_addresses
 from gazewire.live.orders import HURRIED, HURRY_S
 from gazewire.live.runner import Runner
-from gazewire.live.survey import TOKEN, address_of, check_agreement, era_after_restart, survey
+from gazewire.live.survey import TOKEN, check_agreement, era_after_restart, survey
 from gazewire.live.timekeeper import Timekeeper
 from gazewire.replay.tally import Tally
 from gazewire.stream.errors import GazewireError
@@ -58,6 +58,8 @@ def run_alone(
             server = stack.enter_context(contextlib.closing(HistoryServer(Path(plan.recording))))
             plan.history_port = server.server_address[1]
         runner = stack.enter_context(contextlib.closing(Runner(plan, names, TOKEN, listen)))
+        for publisher in runner.group.publishers.values() if plan.network == "lab" else ():
+            publisher.addresses = own_addresses()
         share = _Share(runner, stop, hurry)
         if server:
             server.allowed = share.addresses_of_absent
@@ -169,7 +171,8 @@ class _Share:
     def addresses_of_absent(self) -> set[str]:
         """Where a node of the session ran that may be restarting now."""
         links = self._runner.peers.links.values()
-        return {address_of(link.info) for link in links if link.info and not link.alive}
+        absent = (link.last_status for link in links if link.last_status and not link.alive)
+        return {address for status in absent for address in status.addresses}
 
     def _learn_the_time(self) -> bool:
         tell_at = time.monotonic() + HOLD_S

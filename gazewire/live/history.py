@@ -1,6 +1,7 @@
 """Hands the recording so far to a node that is restarted on another machine, for it to catch up."""
 
 import contextlib
+import itertools
 import logging
 import shutil
 import socket
@@ -10,9 +11,11 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+import psutil
+
 from gazewire.live.survey import Running
 
-SILENT_S = 10.0
+CONNECT_S, SILENT_S = 2.0, 10.0
 _SIZE_BYTES = 8
 
 logger = logging.getLogger("gazewire")
@@ -49,32 +52,38 @@ def history(recorder: Running | None) -> Iterator[str | None]:
     if recorder is None or recorder.plan.recording is None:
         yield None
     elif not recorder.plan.history_port or (
-        recorder.host == socket.gethostname() and _is_own(recorder.address)
+        (recorder.host, recorder.status.addresses) == (socket.gethostname(), own_addresses())
     ):
         yield recorder.plan.recording
     else:
         with tempfile.TemporaryDirectory(prefix="gazewire-") as folder:
             copy = Path(folder) / "history.xdf"
-            yield str(copy) if _fetch(recorder.address, recorder.plan.history_port, copy) else None
+            yield str(copy) if _fetch(recorder, copy) else None
 
 
-def _is_own(address: str) -> bool:
-    with contextlib.suppress(OSError), socket.socket() as probe:
-        probe.bind((address, 0))
-        return True
+def own_addresses() -> list[str]:
+    """A node states them, since liblsl does not tell where a stream is."""
+    found = itertools.chain.from_iterable(psutil.net_if_addrs().values())
+    addresses = {entry.address for entry in found if entry.family == socket.AF_INET}
+    return sorted(address for address in addresses if not address.startswith("127."))
+
+
+def _fetch(recorder: Running, copy: Path) -> bool:
+    port, cause = recorder.plan.history_port, "it states no address"
+    for address in recorder.status.addresses:
+        try:
+            with (
+                socket.create_connection((address, port), CONNECT_S) as connection,
+                connection.makefile("rb") as source,
+                copy.open("wb") as file,
+            ):
+                connection.settimeout(SILENT_S)
+                size = int.from_bytes(source.read(_SIZE_BYTES))
+                shutil.copyfileobj(source, file)
+                if 0 < size == file.tell():
+                    return True
+                cause = "it did not send all"
+        except OSError as error:
+            cause = str(error)
+    logger.warning("cannot fetch the recording from %s, port %d: %s", recorder.host, port, cause)
     return False
-
-
-def _fetch(address: str, port: int, copy: Path) -> bool:
-    try:
-        with (
-            socket.create_connection((address, port), SILENT_S) as connection,
-            connection.makefile("rb") as source,
-            copy.open("wb") as file,
-        ):
-            size = int.from_bytes(source.read(_SIZE_BYTES))
-            shutil.copyfileobj(source, file)
-            return 0 < size == file.tell()
-    except OSError as error:
-        logger.warning("cannot fetch the recording from %s, port %d: %s", address, port, error)
-        return False

@@ -22,7 +22,6 @@ STATUS_WITHIN_S = 15.0  # a node that is still loading, or busy, is slow to give
 class Running(NamedTuple):
     name: str
     host: str
-    address: str
     plan: Plan
     status: Status
 
@@ -35,11 +34,6 @@ def survey(session: str) -> dict[str, Running]:
     ]
     with ThreadPoolExecutor(32) as pool:
         return {node.name: node for node in pool.map(_visit, found) if node}
-
-
-def address_of(info: pylsl.StreamInfo) -> str:
-    """Of a stream that a search has found."""
-    return ElementTree.fromstring(info.as_xml()).findtext("v4address", "")
 
 
 def check_agreement(fingerprint: str, node: Running) -> None:
@@ -79,5 +73,5 @@ def _visit(info: pylsl.StreamInfo) -> Running | None:
                 if isinstance(status := decode_message(text), Status):
                     name = ours.findtext("desc/gazewire/node", "")
                     plan = Plan.from_json(ours.findtext("desc/gazewire/session", ""))
-                    return Running(name, info.hostname(), address_of(info), plan, status)
+                    return Running(name, info.hostname(), plan, status)
     return None

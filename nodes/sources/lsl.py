@@ -130,6 +130,9 @@ class LslSource(Source):
             return seat.intake.take(data, sender.heard_at)
         seat, items = self._seat(sender)
         data = data[data[:, -1] > sender.not_before]
+        if seat.source_id is not None:
+            items += seat.intake.sender_restarted(data.item(0, -1) if len(data) else seat.newest)
+        seat.source_id = sender.connection.source_id
         return items + self._take(sender, data) if len(data) else items
 
     def _seat(self, sender: LslSender) -> tuple[_Seat, list[Item]]:
@@ -149,18 +152,16 @@ class LslSource(Source):
         if former:
             while (rest := former.pull(0.0)) is not None:
                 items += self._take(former, rest)
+            items += seat.intake.sender_gone()
             self._senders[former] = None
             if former.connection.is_away:
                 self._drop(former)
-        if seat.source_id is not None:
-            items += seat.intake.gap("the sender restarted")
-            items.append(self._notice(f"{connection.name!r} has restarted", "warning"))
         overlaps = seat.heard_at + self._clock.epoch > connection.opened_at
         if overlaps and seat.source_id == connection.source_id:
             sender.not_before = seat.newest  # liblsl had moved the old inlet to the new sender
         if sender.layout.has_duration:
             seat.intake.patience_s = max(self.patience_s, FIXATION_PATIENCE_S)
-        seat.sender, seat.source_id, self._senders[sender] = sender, connection.source_id, seat
+        seat.sender, self._senders[sender] = sender, seat
         return seat, items
 
     def _drop(self, sender: LslSender) -> list[Item]:
@@ -171,7 +172,7 @@ class LslSource(Source):
             return []
         seat.sender = None
         text = f"{sender.connection.name!r} has exited"
-        return [*seat.intake.sender_exited(), self._notice(text, "info")]
+        return [*seat.intake.sender_gone(), self._notice(text, "info")]
 
     def _chores(self, now: float) -> list[Item]:
         items: list[Item] = []
@@ -197,6 +198,8 @@ class LslSource(Source):
                     items += self._drop(sender)
                 else:
                     items += self._take(sender, rest)
+            elif connection.unreachable and is_silent and (seat := self._senders[sender]):
+                items += seat.intake.sender_gone()
         self._flowing = [sender for sender in self._senders if sender.connection.flowing]
         for seat in self._seats.values():
             items += seat.intake.idle(now)

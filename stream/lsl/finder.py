@@ -1,6 +1,5 @@
 """Watches for other programs' streams, connects to each as it appears, and sees when it ends."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -41,6 +40,7 @@ class Connection:
     opened_at: float  # on the LSL clock; nothing sent earlier comes through it
     misses: int = 0  # searches in a row that did not find it
     flowing: bool = False  # set by its reader; such a stream need not answer searches
+    unreachable: bool = False  # at the latest probe
     exited: bool = False  # not merely frozen or cut off; read the rest, then `forget` it
     probing: bool = False
 
@@ -102,8 +102,10 @@ class Finder:
         for connection in connections:
             is_there = connection.uid in found or connection.uid in flowing
             connection.misses = 0 if is_there else connection.misses + 1
+            connection.unreachable &= not is_there
             connection.offset.refresh()
         present = {connection.name for connection in connections if not connection.misses}
+        hosts = {info.hostname() for info in found.values()}
         # liblsl may have moved an old inlet to its successor, which then takes it for a consumer.
         awaited = {found[uid].source_id() for uid in found.keys() & known if not known[uid]}
         for connection in connections:
@@ -113,7 +115,8 @@ class Finder:
                 connection.exited = True
             if not (connection.probing or connection.exited):
                 connection.probing = True
-                threading.Thread(target=_probe, args=[connection], daemon=True).start()
+                arguments = [connection, connection.info.hostname() in hosts]
+                threading.Thread(target=_probe, args=arguments, daemon=True).start()
 
     def _connect(self, info: pylsl.StreamInfo) -> None:
         uid, now = info.uid(), pylsl.local_clock()
@@ -128,17 +131,17 @@ class Finder:
             del self._known[uid]
             return
         self._failures.pop(uid, None)
-        self._probe_namesakes(info.name())
+        self._probe_namesakes(info)
         self._known[uid] = connection = Connection(
             info.name(), uid, info.source_id(), info, xml, inlet, offset, self._capacity, now
         )
         self._on_found(connection)
 
-    def _probe_namesakes(self, name: str) -> None:
+    def _probe_namesakes(self, info: pylsl.StreamInfo) -> None:
         """An inlet that liblsl has moved to the new sender flows as if nothing had happened."""
         for other in list(self._known.values()):
-            if other and other.name == name and not (other.misses or other.exited):
-                _probe(other)
+            if other and other.name == info.name() and not (other.misses or other.exited):
+                _probe(other, other.info.hostname() == info.hostname())
 
     def _report_missing(self) -> None:
         if context := self._context:
@@ -163,11 +166,15 @@ class Finder:
             context.send(Notice(time=context.clock.now(), text=text))
 
 
-def _probe(connection: Connection) -> None:
-    """A sender that has exited refuses at once. One that is frozen or cut off does not answer."""
-    with contextlib.suppress(*LSL_ERRORS):
-        try:
-            pylsl.StreamInlet(connection.info, max_buflen=1, recover=False).info(CONNECT_TIMEOUT_S)
-        except LostError:
-            connection.exited = True
+def _probe(connection: Connection, its_host_answers: bool) -> None:
+    """Asks the sender's own port. Silence is no sign of an exit: it may be frozen, or cut off."""
+    try:
+        inlet = pylsl.StreamInlet(connection.info, max_buflen=1, recover=False)
+        connection.exited |= inlet.info(CONNECT_TIMEOUT_S).uid() != connection.uid
+        connection.unreachable = False
+    except LSL_ERRORS as error:
+        connection.unreachable = True
+        # liblsl says the same of a refusal and of having no route, after which TCP brings the rest.
+        is_refused = its_host_answers or not connection.offset.remote
+        connection.exited |= isinstance(error, LostError) and is_refused
     connection.probing = False

@@ -60,6 +60,7 @@ class Publisher:
         self.viewers = ViewerNumbers()
         self.receipts: dict[str, Receipt] = {}  # its own, which go out with its status
         self.ended, self.fault = False, ""
+        self.addresses: list[str] = []
         self.keeps = False  # whether any consumer is wired to it
         self._kept = Kept()
         self._had: deque[tuple[float, Counts]] = deque()  # what every consumer had, and when
@@ -106,7 +107,9 @@ class Publisher:
 
     def status(self) -> Status:
         names, counts = list(self.viewers.index), self.numbering.counts
-        return Status(names, self.run, counts, self.receipts, self.ended, self.fault)
+        return Status(
+            names, self.run, counts, self.receipts, self.ended, self.fault, self.addresses
+        )
 
     def send_status(self) -> None:
         self._events.push_sample([encode_message(self.status())])

@@ -92,17 +92,31 @@ def test_with_no_room_anywhere_the_session_waits_for_some(tmp_path, name, seed):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody move an open file")
 @seeds
-def test_a_recording_that_is_moved_or_deleted_is_put_back(tmp_path, name, seed):
+def test_a_recording_that_is_moved_deleted_or_replaced_is_put_back(tmp_path, name, seed):
     with Rig(tmp_path, name, seed, WORDS, viewers=1) as rig:
         rig.mark("start clip")
-        for take_away in (Path.unlink, lambda path: path.rename(tmp_path / "tidied")):
-            take_away(rig.path)
-            wait_for(rig.path.exists, "the file to come back")
+        older = shutil.copy(rig.path, tmp_path / "older")
+        harms = (Path.unlink, lambda path: path.rename(tmp_path / "tidied"), older.replace)
+        for count, harm in enumerate(harms, 1):
+            harm(rig.path)
+            wait_for(lambda count=count: rig.stderr.count("written there again") == count)
             rig.flow()
-        rig.says("was moved or deleted")
         rig.mark("stop")
         outcome = rig.stop()
     assert not rig.path.stat().st_mode & 0o077
+    rig.assert_undisturbed(outcome)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody move an open file")
+def test_a_recording_goes_on_in_a_study_folder_that_is_renamed(tmp_path, name):
+    (study := tmp_path / "study").mkdir()
+    with Rig(study, name, 0, WORDS, viewers=1) as rig:
+        rig.mark("start clip")
+        rig.path = study.rename(tmp_path / "renamed") / rig.path.relative_to(study)
+        rig.says("recording goes on in that file")
+        rig.mark("stop")
+        outcome = rig.stop()
+    assert not study.exists()
     rig.assert_undisturbed(outcome)
 
 

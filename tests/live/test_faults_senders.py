@@ -4,13 +4,15 @@ import json
 
 import psutil
 import pylsl
+import pytest
 
 from gazewire.stream.events import Gap, Notice, Report, Start
 from gazewire.stream.rows import Rows
+from gazewire.testing import assert_replays
 from support import wait_for
 from support.faults import ROUNDS, Rig, partial_trials, seeds
-from support.live import gaze_sender, heard
-from support.script import trials
+from support.live import Client, Live, gaze_sender, heard, marker_sender, write_session
+from support.script import clock, lsl_source, push_gaze, push_markers, ramp, soon, trials
 
 SYNC = '[nodes.frames]\nkind = "sync"\n'
 RESTARTS = 20 if ROUNDS > 1 else 4
@@ -57,8 +59,8 @@ def test_a_sender_that_keeps_restarting_stays_one_viewer(tmp_path, name, seed):
 def test_an_experiment_program_run_for_each_participant_is_always_heard(tmp_path, name, seed):
     answer = json.dumps({"answer": "yes " * 100, "rt": 0.5})
     with Rig(tmp_path, name, seed, SYNC) as rig:
-        clock = rig.workers()["clock"]
-        threads = clock.num_threads()
+        listener = rig.workers()["clock"]
+        threads = listener.num_threads()
         for run in range(RESTARTS):
             for marker in (f"participant p{run}", "start clip", answer, "stop"):
                 rig.mark(marker)
@@ -67,7 +69,7 @@ def test_an_experiment_program_run_for_each_participant_is_always_heard(tmp_path
             info = pylsl.StreamInfo(f"{name}-markers", "Markers", 1, 0, "string", source_id)
             heard(outlet := pylsl.StreamOutlet(info))
             rig.markers, outlet = outlet, None
-        settles_at(clock, threads)
+        settles_at(listener, threads)
         outcome = rig.stop()
     starts = [(start.trial, start.participant) for start in rig.items("clock", Start)]
     assert starts == [(run, f"p{run}") for run in range(RESTARTS)]
@@ -134,3 +136,24 @@ def test_a_source_and_clock_frozen_for_longer_than_their_patience_lose_nothing(
         start.stamp for start in rig.items("clock", Start)
     ]
     rig.assert_undisturbed(outcome)
+
+
+@pytest.mark.parametrize("labels", [("x", "y"), ("x", "y", "duration")])
+def test_a_sender_that_is_opened_for_each_trial_leaves_them_whole(tmp_path, name, labels):
+    markers = marker_sender(f"{name}-markers")
+    body = lsl_source("p01", f"{name}-eyes") + clock(f"{name}-markers", 10) + SYNC
+    rows = ramp(0, 1) if len(labels) == 2 else [[0.005, 300, 300, 0.99]]
+    with Live("run", write_session(tmp_path, name, body)) as live:
+        heard(markers)
+        start = soon() + 20
+        for trial in range(3):
+            heard(eyes := gaze_sender(f"{name}-eyes", labels, source_id=f"{name}-{trial}"))
+            push_markers(markers, [(0, "start clip"), (1, "stop")], start + 1.1 * trial)
+            gaze = Client(f"{name}/p01")
+            push_gaze(eyes, rows, start + 1.1 * trial)
+            wait_for(lambda gaze=gaze: len(gaze.samples()) == len(rows), "the trial's gaze")
+            del eyes
+            wait_for(lambda trial=trial: live.stderr.count("has exited") > trial, "the exit")
+        outcome = live.stop()
+    assert trials(outcome, "partial", "coverage") == [(False, 1)] * 3
+    assert_replays(outcome["recording"])

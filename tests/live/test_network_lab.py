@@ -172,18 +172,27 @@ def test_a_cut_between_nodes_loses_nothing(lab, outlasts_tcp):
     assert gazewire_json("replay", outcome["recording"], "--check")["digest"] == outcome["digest"]
 
 
-def test_a_cut_between_a_sender_and_its_source_is_recorded_as_late(lab):
+@pytest.mark.parametrize("has_route", [True, False], ids=["silently", "with no route"])
+def test_a_cut_between_a_sender_and_its_source_is_recorded_as_late(lab, has_route):
     desk, far, on_desk, experiment = two_machines(lab)
     sender = far.program("seats", ["Tracker"], CLOCKS_S[1], RATE_HZ)
     assert sender.stdout.readline() == "heard\n"
     mark(experiment, "start beach")
     passes(desk, "s/frames", frame=10)
     lab.cable(far, "down")
-    passes(desk, "s/frames", frame=60)  # only a promise can move the frames on now
+    if not has_route:  # as when Wi-Fi drops, which liblsl reports like a sender's exit
+        desk.ip("route", "add", "unreachable", far.address)
+    passes(desk, "s/frames", frame=120)  # only a promise can move the frames on now
+    if not has_route:
+        desk.ip("route", "delete", "unreachable", far.address)
     lab.cable(far, "up")
     on_desk.says("late")
+    assert "exited" not in on_desk.stderr
+    passes(desk, "s/frames", samples=1)
+    mark(experiment, "stop")
     sent = int(sender.communicate("end\n")[0])
     outcome = on_desk.stop()
+    assert [result["partial"] for result in outcome["results"]] == [True]
     gaze = recorded(outcome["recording"])["s/gaze/seat"]
     assert len(gaze["x"]) == sent and gaze["late"].any()
     assert gazewire_json("replay", outcome["recording"], "--check")["digest"] == outcome["digest"]
@@ -200,8 +209,10 @@ def test_a_node_is_restarted_by_hand(lab, node):
     twice, changed = start(far, SIMPLE, node), start(lab.machine(), f"{SIMPLE}window = 1", node)
     twice.says("already running"), changed.says("from a different file")
     first.process.kill()
+    far.hide(desk.folder)
     second = start(far, SIMPLE, node)
     second.says(" live", timeout=60)
+    assert "without the recording" not in second.stderr
     passes(desk, "s/gaze/seat", x=0)
     mark(experiment, "stop")
     mark(experiment, "start forest")

@@ -38,6 +38,10 @@ class Machine:
     def ip(self, *words):
         return _ip("-n", self.name, *words)
 
+    def hide(self, folder):
+        """Its later programs cannot see this folder, as they would not another machine's disk."""
+        self.prefix += ["sh", "-ec", 'mount -t tmpfs none "$0"; exec "$@"', str(folder)]
+
     def start(self, *command):
         process = subprocess.Popen(
             [*self.prefix, *map(str, command)],
