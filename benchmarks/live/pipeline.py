@@ -79,7 +79,7 @@ def measure(folder, result, viewers, rate_hz, shared, seconds):
         markers.push_sample(["start clip"])
         while not probe.flowing:
             time.sleep(0.05)
-        time.sleep(2)
+        time.sleep(2 + viewers / 25)  # until the last of a large room has been connected
         start = rig.pylsl.local_clock()
         cores, megabytes = rig.cost(session, seconds)
         markers.push_sample(["stop"])
