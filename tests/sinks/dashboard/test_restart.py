@@ -60,7 +60,7 @@ def test_a_killed_dashboard_aborts_the_trial_and_its_pages_go_on(tmp_path, name,
     assert results == [(0, "P17", True), (1, "P17", False)]
     streams = recorded(session.outcome["recording"])
     gaps = [e for e in map(json.loads, streams[f"{name}/you/events"]) if e["type"] == "gap"]
-    assert [gap["cause"] for gap in gaps] == ["the sender restarted"]
+    assert [gap["cause"] for gap in gaps] == ["its sender has restarted"]
     assert '"p01"' not in str(streams[f"{name}/clock/events"]), "Stop is not for an absent viewer"
     assert "dashboard is being restarted" in str(streams[f"{name}/recorder/events"])
     assert "The page of you lost the dashboard" in str(streams[f"{name}/dashboard/events"])
