@@ -13,7 +13,16 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 WITH_PEERS = ["live/hop", "readers", "reading", "summaries"]
-ALONE = ["live/pipeline", "live/replay", "commands", "classify", "saliency", "outputs", "dashboard"]
+ALONE = [
+    "live/pipeline",
+    "live/replay",
+    "commands",
+    "growth",
+    "classify",
+    "saliency",
+    "outputs",
+    "dashboard",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
