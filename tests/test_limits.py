@@ -14,6 +14,7 @@ from gazewire.stream import xdf_format as xdf
 from support import GAZEWIRE
 from support.faults import ROUNDS
 from support.live import Live, gaze_sender, heard, marker_sender, recorded, write_session
+from support.netns import Lab
 from support.script import clock, lsl_source
 
 MEMORY_KIB, PROCESSOR_S = 2**20, 20
@@ -146,11 +147,21 @@ def test_a_huge_marker_is_refused_and_the_session_goes_on(tmp_path, name):
 
 @linux
 @pytest.mark.skipif(ROUNDS == 1, reason="part of the long fault suite: set GAZEWIRE_FAULT_ROUNDS")
-def test_a_sender_past_the_limit_of_viewers_is_refused_and_the_rest_go_on(tmp_path, name):
-    senders = [gaze_sender(f"{name}-seat-{n}") for n in range(201)]
-    with Live("run", write_session(tmp_path, name, lsl_source("room", f"{name}-seat-*"))) as live:
+def test_a_sender_past_the_limit_of_viewers_is_refused_and_the_rest_go_on(tmp_path):
+    script = """import pylsl
+infos = (pylsl.StreamInfo(f"seat-{n}", "Gaze", 2, 0, "double64", str(n)) for n in range(201))
+outlets = [pylsl.StreamOutlet(info) for info in infos]
+input()
+print(len([outlet.push_sample([9, 9]) for outlet in outlets]), flush=True)
+input()
+"""
+    with Lab(tmp_path) as lab:
+        here = lab.machine(wired=False)  # of its own, as they take all of the tests' ports
+        senders = here.start("prlimit", "--nofile=8192", sys.executable, "-c", script)
+        body = lsl_source("room", "seat-*", 'units = "pixels"')
+        live = here.gazewire("run", write_session(here.folder, "s", body), wait=True)
         live.says("is past the limit of 200 senders", 120)
-        for sender in senders:
-            sender.push_sample([1, 1])
+        print(file=senders.stdin, flush=True)
+        assert senders.stdout.readline() == "201\n"
         outcome = live.stop()
     assert sum("/gaze/" in stream for stream in recorded(outcome["recording"])) == 200
