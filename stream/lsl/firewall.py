@@ -68,6 +68,8 @@ def _confine(found: socket.socket) -> None:
     try:
         found.setsockopt(socket.SOL_SOCKET, _SO_BINDTODEVICE, b"lo")
     except PermissionError:
+        if found.getsockopt(socket.SOL_SOCKET, _SO_BINDTODEVICE, 16) == b"lo\0":
+            return  # a confined outlet accepted it, and binding twice needs privileges
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *s) for s in _PROGRAM))
         option = struct.pack("HP", len(_PROGRAM), ctypes.addressof(code))
         found.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, option)

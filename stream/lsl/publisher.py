@@ -118,10 +118,10 @@ class Publisher:
         """Give a viewer their number and gaze stream, so that clients can connect before a row."""
         if viewer in self.viewers.index:
             return
-        self.viewers.index[viewer] = len(self.viewers.index)
         if self._schema.kind == GAZE.kind:
             description = gaze_description(self._session, self._node, self._schema, viewer)
             self._gaze[viewer] = self._open(description)
+        self.viewers.index[viewer] = len(self.viewers.index)
         self.send_status()
 
     def _has(self, counts: Counts, item: Item) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 from support import wait_for
 from support.live import recorded, write_session
-from support.netns import Lab
+from support.netns import UNPRIVILEGED, Lab
 
 ROOM = '[nodes.room]\nkind = "lsl"\nstream = "seat-*"\n'
 SEATS = [f"seat-{number:02}" for number in range(40)]
@@ -92,6 +92,28 @@ def test_programs_with_default_settings_meet_us_in_a_full_room(lab, wired):
     sent = int(senders.communicate("end\n")[0])
     streams = recorded(live.stop()["recording"])
     assert [len(streams[name]["x"]) for name in ours] == [sent] * len(SEATS)
+
+
+def test_streams_open_while_clients_connect_to_the_earlier_ones(lab):
+    """With TCP and UDP ports out of step, a new stream shares a number with an older one."""
+    here = lab.machine()
+    script = """
+import socket, pylsl
+from gazewire.stream.lsl import config, outlets
+config.configure()
+taken = socket.create_server(("", 16572))
+own, make = [outlets.marker_outlet("first")], pylsl.StreamOutlet
+
+def make_as_a_client_connects(*args, **options):
+    own.append(inlet := pylsl.StreamInlet(pylsl.resolve_byprop("name", "first")[0]))
+    inlet.open_stream(30)
+    return make(*args, **options)
+
+pylsl.StreamOutlet = make_as_a_client_connects
+print(outlets.marker_outlet("second").get_info().name())
+"""
+    said = here.start(*UNPRIVILEGED, sys.executable, "-c", script).communicate(timeout=60)[0]
+    assert said == "second\n"
 
 
 def test_a_users_own_settings_do_not_open_it(lab):

@@ -13,6 +13,7 @@ from support import need
 from support.live import Live
 
 PROGRAMS = Path(__file__).with_name("lsl_programs.py")
+UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all")
 
 
 def _ip(*words):
@@ -63,7 +64,7 @@ class Machine:
 
     def gazewire(self, *args, wait=False):
         """With no privileges, as users run it."""
-        prefix = [*self.prefix, "setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+        prefix = [*self.prefix, *UNPRIVILEGED]
         return self._stack.enter_context(Live(*args, wait=wait, prefix=prefix, **self.options))
 
     def sends_to(self, other):
