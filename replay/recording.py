@@ -90,7 +90,7 @@ class Recording:
                 sequencer.skip_all_holes(NOT_RECORDED)
                 if sequencer.garbled:
                     self.damage.append(f"{sequencer.garbled} events of {name} are damaged")
-            yield XdfBlock(block.streams, end=block.end), self._take()
+            yield XdfBlock(block.streams), self._take()
 
     def _offer(self, block: XdfBlock) -> None:
         for stream_id, samples in block.strings.items():

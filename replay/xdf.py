@@ -47,7 +47,6 @@ class XdfBlock:
     numbers: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)  # stamps, values
     strings: dict[int, list[tuple[float, list[str]]]] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
-    end: int = 0  # the byte after the last whole chunk
 
 
 def is_xdf(path: Path) -> bool:
@@ -102,7 +101,7 @@ def _blocks(file: BinaryIO, block_bytes: int) -> Iterator[XdfBlock]:
             parser.damage.append(f"all from byte {damaged_from} on is damaged")
         elif not more and at < len(data):
             parser.damage.append(f"the file is cut short after byte {whole}")
-        yield parser.block(whole)
+        yield parser.block()
         if not more:
             return
         data, base = data[at:], base + at
@@ -183,7 +182,7 @@ class _BlockParser:
         if strings:
             self._strings.setdefault(stream.id, []).extend(strings)
 
-    def block(self, end: int) -> XdfBlock:
+    def block(self) -> XdfBlock:
         numbers = {}
         for stream_id, pieces in self._stamped.items():
             stream = self._streams[stream_id]
@@ -195,7 +194,7 @@ class _BlockParser:
             samples: NDArray[Any] = np.frombuffer(b"".join(pieces), np.dtype(layout))
             with np.errstate(invalid="ignore"):
                 numbers[stream_id] = (samples["stamp"].copy(), samples["values"].astype(float))
-        return XdfBlock(self._streams, numbers, self._strings, self.damage, end)
+        return XdfBlock(self._streams, numbers, self._strings, self.damage)
 
 
 def _header(stream_id: int, content: bytes) -> XdfStream:

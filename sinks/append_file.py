@@ -41,8 +41,11 @@ class AppendFile:
         else:
             self.dropped_bytes += len(piece)
 
-    def cut(self, size: int) -> None:
-        self.size = self._file.truncate(self._file.seek(size))
+    def cut_after_last(self, mark: bytes) -> None:
+        for start in reversed(range(0, self.size, COPIED_AT_ONCE)):
+            if (found := self._read(start, COPIED_AT_ONCE + len(mark)).rfind(mark)) >= 0:
+                self._cut(start + found + len(mark))
+                return
 
     def flush(self) -> str:
         """Write what was added, all or none of it. Returns why that failed, or nothing."""
@@ -62,7 +65,7 @@ class AppendFile:
         except OSError as error:
             self.fault = error.strerror or str(error)
             with contextlib.suppress(OSError):
-                self.cut(self.size)
+                self._cut(self.size)
             # Anything but a lack of room may be an unplugged drive, whose handle never works again.
             self._handle_is_dead = error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         else:
@@ -105,6 +108,9 @@ class AppendFile:
         self._syncer.join()
         with contextlib.suppress(OSError):
             self._file.close()
+
+    def _cut(self, size: int) -> None:
+        self.size = self._file.truncate(self._file.seek(size))
 
     def _read(self, start: int, count: int) -> bytes:
         try:
@@ -162,7 +168,7 @@ class AppendFile:
         self._handle_is_dead = False
         survived = min(self.size, self._file.seek(0, os.SEEK_END))
         self.dropped_bytes += self.size - survived
-        self.cut(survived)
+        self._cut(survived)
         with contextlib.suppress(OSError):
             old.close()
 

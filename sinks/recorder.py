@@ -68,12 +68,15 @@ class Recorder(Sink):
             for node, wire in context.wires.items():
                 if wire.kind != "terminal":
                     self._stream(node, events_description(context.session, node, context.plan_json))
-            if fault := self._file.flush():
+            if fault := self._write():
                 raise GazewireError(f"{self._path}: cannot be written: {fault}")
 
-    def carry_on(self, end: int, streams: Streams, viewers: Mapping[str, list[str]]) -> None:
-        """Continue a file after a crash, from the end of its last whole chunk."""
-        self._file.cut(end)
+    def undo_half_write(self) -> None:
+        """After a crash. What that write held is sent again, and must not be there twice."""
+        self._file.cut_after_last(xdf.BOUNDARY)
+
+    def carry_on(self, streams: Streams, viewers: Mapping[str, list[str]]) -> None:
+        """Continue a file that has these already."""
         self._streams = streams
         self._viewers = {node: ViewerNumbers(names) for node, names in viewers.items()}
 
@@ -192,9 +195,12 @@ class Recorder(Sink):
         self._rows.clear()
         self._messages.clear()
         self._flushed_at = time.monotonic()
-        if self._file.added:  # where a reader can go on after damage
+        self._write()
+
+    def _write(self) -> str:
+        if self._file.added:  # where a reader can go on after damage, and we after a crash
             self._file.add(xdf.chunk(Tag.BOUNDARY, xdf.BOUNDARY))
-        self._file.flush()
+        return self._file.flush()
 
     def _add_messages(self, node: str, messages: list[Event | Status]) -> None:
         if not messages:

@@ -50,22 +50,25 @@ def _from_recording(
     peers: Peers,
     latest: dict[tuple[str, str], float],
 ) -> None:
-    def recorded(names: Collection[str]) -> Iterator[tuple[str, Item]]:
-        for name, items in recording.read(names) if names else ():
+    def recorded(names: Collection[str], to_the_end: bool) -> Iterator[tuple[str, Item]]:
+        for _, by_node in recording.read_blocks(names, to_the_end) if names else ():
             group.progress += 1
-            yield from ((name, item) for item in items)
+            yield from ((name, item) for name, items in by_node.items() for item in items)
 
+    recorder = next((sink for sink in group.sinks.values() if isinstance(sink, Recorder)), None)
+    if recorder:
+        recorder.undo_half_write()
     for name, source in group.sources.items():
-        source.resume(item for _, item in recorded([name]))
-    group.anchors = _anchors(recorded(group.parts.keys() - {*group.sources, *group.sinks}))
+        source.resume(item for _, item in recorded([name], to_the_end=True))
+    # A write that is half done has events, but not yet the rows that come before them.
+    computing = group.parts.keys() - {*group.sources, *group.sinks}
+    group.anchors = _anchors(recorded(computing, to_the_end=False))
     streams: Streams = {}
     heard = {*peers.inputs, *group.sources, *group.sinks}
-    recorder = next((sink for sink in group.sinks.values() if isinstance(sink, Recorder)), None)
-    group.catching_up, end = True, 0
+    group.catching_up = True
     for block, by_node in recording.read_blocks(None if recorder else heard, to_the_end=False):
         if recorder:
             _count(block, streams)
-        end = block.end
         group.progress += 1
         for name in filter(heard.__contains__, by_node):
             group.take(name, by_node[name])
@@ -79,7 +82,7 @@ def _from_recording(
             group.publishers[name].offer_viewer(viewer)
         group.publishers[name].numbering.counts = dict(sequencers[name].counts)
     if recorder:
-        recorder.carry_on(end, streams, {n: s.status.viewers for n, s in sequencers.items()})
+        recorder.carry_on(streams, {n: s.status.viewers for n, s in sequencers.items()})
 
 
 def _anchors(output: Iterator[tuple[str, Item]]) -> dict[tuple[str, str], tuple[float, int]]:

@@ -1,10 +1,12 @@
 """Recordings that were cut, damaged or altered afterwards."""
 
 import json
+import os
 import struct
 import uuid
 
 import numpy as np
+import psutil
 import pytest
 
 from gazewire.replay.recording import Recording
@@ -14,6 +16,7 @@ from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Gap
 from gazewire.stream.rows import Rows
 from gazewire.study.replay import replay_recording
+from support import wait_for
 from support.faults import ROUNDS, Rig, seeds
 from support.live import recorded
 
@@ -89,6 +92,29 @@ def test_a_recording_cut_at_any_byte_has_all_its_whole_chunks(rig, seed):
     path.write_bytes(data[: rng.integers(200)])
     with pytest.raises(GazewireError, match=r"cut\.xdf"):
         replay_recording(path)
+
+
+@seeds
+def test_a_recorder_killed_in_the_middle_of_a_write_misleads_no_node(tmp_path, name, seed):
+    def ends_of_results():
+        found = chunks(rig.path.read_bytes().rpartition(xdf.BOUNDARY)[0] + xdf.BOUNDARY)
+        return [end for _, end, n, body in found if n == "words/events" and b'"result"' in body]
+
+    with Rig(tmp_path, name, seed) as rig:
+        workers = rig.workers()
+        rig.mark("start clip")
+        rig.markers.push_sample(["stop"])
+        end = wait_for(ends_of_results, "the trial's result")[0]
+        workers["recorder"].suspend()
+        wait_for(lambda: workers["recorder"].status() == psutil.STATUS_STOPPED)
+        os.truncate(rig.path, end)  # a write has the events first, and then the rows before them
+        rig.kill("words")
+        rig.kill("recorder")
+        rig.mark("start clip")
+        rig.mark("stop")
+        outcome = rig.stop()
+    rig.assert_undisturbed(outcome)
+    assert not rig.items("words", Gap)
 
 
 @seeds
