@@ -80,6 +80,10 @@ class Source(Part):
         """The next items, waiting at most about `timeout_s` for some; None once it has ended."""
         raise NotImplementedError
 
+    def is_behind(self, by_s: float) -> bool:
+        """Whether gaze from over `by_s` ago may be on its way, which puts off the session's end."""
+        return False
+
     def close(self) -> list[Item]:
         """Disconnect, and return the last items, with a Left for each viewer."""
         return []

@@ -9,7 +9,8 @@ from gazewire.live.throttle import Throttle
 from gazewire.stream.errors import GazewireError
 
 READ_S = 0.1
-LAST_SAMPLES_S = 0.2  # after Ctrl-C, for what a sender has already pushed to arrive
+# After Ctrl-C, for what a sender has already captured to arrive.
+LEAST_WAIT_S, MOST_WAIT_S = 0.2, 2.0
 
 
 class SourceReader:
@@ -18,7 +19,7 @@ class SourceReader:
     def __init__(self, name: str, group: Group, swamped: Callable[[], bool]) -> None:
         self._name, self._group, self._swamped = name, group, swamped
         self._source = group.sources[name]
-        self._stop_at = math.inf
+        self._stopped_at = math.inf
         self._calls = 0
         self.call_under_way: int | None = None  # stays the same while a device's driver hangs
 
@@ -28,7 +29,7 @@ class SourceReader:
                 self._group.publishers[self._name].offer_viewer(viewer)
 
     def stop(self) -> None:
-        self._stop_at = min(self._stop_at, time.monotonic() + LAST_SAMPLES_S)
+        self._stopped_at = min(self._stopped_at, time.monotonic())
 
     def run(self) -> None:
         try:
@@ -42,7 +43,13 @@ class SourceReader:
         name, source, group = self._name, self._source, self._group
         throttle, offer_at = Throttle(), 0.0
         feeds_nodes = bool(group.plan.consumers(name))
-        while (now := time.monotonic()) < self._stop_at:
+        while True:
+            now = time.monotonic()
+            waited_s = now - self._stopped_at
+            if waited_s > LEAST_WAIT_S and (
+                waited_s > MOST_WAIT_S or not source.is_behind(waited_s)
+            ):
+                return
             if now >= offer_at:
                 offer_at = now + READ_S
                 self.offer_viewers()

@@ -29,6 +29,7 @@ FIXATION_PATIENCE_S = 10.0  # a fixation is sent when it ends, stamped with its 
 POLL_S = 0.001
 CHORES_EVERY_S = 0.05
 TAKE_OVER_AFTER_S = 1.0
+HICCUP_S = 1.0  # a sender that is silent for longer is not waited for at the end
 _heard_at = operator.attrgetter("heard_at")
 
 
@@ -90,6 +91,11 @@ class LslSource(Source):
             self._chores_at = now + CHORES_EVERY_S
             items += self._chores(now)
         return self.calibration.announce(items) if self.calibration else items
+
+    def is_behind(self, by_s: float) -> bool:
+        now = self._clock.now()
+        seats = (seat for seat in self._seats.values() if seat.sender)
+        return any(seat.newest < now - by_s and now - seat.heard_at < HICCUP_S for seat in seats)
 
     def close(self) -> list[Item]:
         self._finder.close()

@@ -11,7 +11,7 @@ from gazewire.stream.rows import Rows
 from gazewire.testing import assert_replays
 from support import wait_for
 from support.faults import ROUNDS, Rig, partial_trials, seeds
-from support.live import Client, Live, gaze_sender, heard, marker_sender, write_session
+from support.live import Client, Live, gaze_sender, heard, marker_sender, recorded, write_session
 from support.script import clock, lsl_source, push_gaze, push_markers, ramp, soon, trials
 
 SYNC = '[nodes.frames]\nkind = "sync"\n'
@@ -157,3 +157,27 @@ def test_a_sender_that_is_opened_for_each_trial_leaves_them_whole(tmp_path, name
         outcome = live.stop()
     assert trials(outcome, "partial", "coverage") == [(False, 1)] * 3
     assert_replays(outcome["recording"])
+
+
+def test_ctrl_c_waits_for_gaze_that_is_still_on_its_way(tmp_path, name):
+    lag_s, outlet, stamps = 0.9, gaze_sender(f"{name}-seat"), []
+
+    def send_until(condition):
+        def push():
+            stamps.append(pylsl.local_clock() - lag_s)
+            outlet.push_sample([len(stamps), 300], stamps[-1])
+            return condition()
+
+        wait_for(push)
+
+    body = f'[nodes.gaze]\nkind = "lsl"\nstream = "{name}-seat"\n'
+    with Live("run", write_session(tmp_path, name, body)) as live:
+        heard(outlet)
+        client = Client(f"{name}/gaze")
+        send_until(client.samples)
+        interrupted_at = pylsl.local_clock()
+        live.interrupt()
+        send_until(lambda: live.process.poll() is not None)
+        numbers = recorded(live.finish()["recording"])[f"{name}/gaze/gaze"]["x"].tolist()
+    captured = sum(stamp < interrupted_at for stamp in stamps)
+    assert numbers[:captured] == list(range(1, captured + 1))

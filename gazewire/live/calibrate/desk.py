@@ -86,6 +86,9 @@ class Desk(Source):
     def resume(self, recorded: Iterable[Item]) -> None:
         self.source.resume(recorded)
 
+    def is_behind(self, by_s: float) -> bool:
+        return self.source.is_behind(by_s)
+
     def read(self, timeout_s: float) -> list[Item] | None:
         if self._visit is None and self._waiting.empty():
             return self.source.read(timeout_s)
