@@ -1,6 +1,7 @@
 """Hears one marker stream, through any number of runs of the program that sends it."""
 
 import contextlib
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -15,7 +16,8 @@ MOST_REMEMBERED = 1000
 
 class MarkerListener:
     """`on_marker` gets each text and its stamp on this machine's LSL clock, and `on_exit` hears
-    of a sender's end. Each connection has a thread, so that a marker is heard at once.
+    of a sender's end, with the time at which its next run began, if one has. Each connection has
+    a thread, so that a marker is heard at once.
     """
 
     def __init__(
@@ -23,10 +25,11 @@ class MarkerListener:
         stream: str,
         report_to: Context | None,
         on_marker: Callable[[bytes, float], None],
-        on_exit: Callable[[], None],
+        on_exit: Callable[[float], None],
     ) -> None:
         self._on_marker, self._on_exit = on_marker, on_exit
         self._closed = False
+        self._latest_run_at = -math.inf
         self._heard: OrderedDict[tuple[str, int, float], str] = OrderedDict()
         self._lock = threading.Lock()
         with self._lock:
@@ -37,8 +40,10 @@ class MarkerListener:
         self._finder.close()
 
     def _listen(self, connection: Connection) -> None:
+        run_at = connection.info.created_at() + connection.offset.seconds
         with self._lock:
             finder = self._finder
+            self._latest_run_at = max(self._latest_run_at, run_at)
         with contextlib.suppress(LostError):
             while not self._closed:
                 had_exited = connection.exited
@@ -52,7 +57,7 @@ class MarkerListener:
                     break
         finder.forget(connection)
         finder.eager = True
-        self._on_exit()
+        self._on_exit(self._latest_run_at if self._latest_run_at > run_at else math.inf)
 
     def _is_new(self, connection: Connection, text: bytes, stamp: float) -> bool:
         """For a moment, a restarted sender can be heard through its old inlet as well."""

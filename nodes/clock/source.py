@@ -96,15 +96,17 @@ class Clock(Source):
             for viewer in viewers:
                 self._inbox.put(functools.partial(self._take, stream, viewer, text, stamp))
 
-        def on_exit() -> None:
-            self._inbox.put(functools.partial(self._sender_exited, stream, viewers))
+        def on_exit(next_run_at: float) -> None:
+            self._inbox.put(functools.partial(self._sender_exited, stream, viewers, next_run_at))
 
         is_ours = stream in self._context.marker_streams
         return MarkerListener(stream, None if is_ours else self._context, on_marker, on_exit)
 
-    def _sender_exited(self, stream: str, viewers: list[str]) -> list[Item]:
+    def _sender_exited(self, stream: str, viewers: list[str], next_run_at: float) -> list[Item]:
+        """The news can be so late that the program's next run has already begun a trial."""
         running = filter(None, map(self._lanes.running, viewers))
-        if all(start.automatic for start in running):
+        next_run_s = next_run_at - self._context.clock.epoch
+        if all(start.automatic or start.time > next_run_s for start in running):
             return []
         text = f"{stream!r} has exited in mid-trial; the trial goes on until the next marker"
         return [Notice(time=self._context.clock.now(), text=text)]
