@@ -128,7 +128,7 @@ class _Share:
                 runner.stop_sources()
             if not self._stop.is_set():
                 continue
-            runner.stop_sources()
+            runner.stop_sources(in_a_hurry=self._hurry.is_set())
             if time.monotonic() > self._hurried_at + HURRY_S:
                 self.faults.append(HURRIED)
                 return

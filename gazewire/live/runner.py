@@ -81,9 +81,9 @@ class Runner:
         for source in self.sources.values():
             self._spawn(source.run)
 
-    def stop_sources(self) -> None:
+    def stop_sources(self, in_a_hurry: bool = False) -> None:
         for reader in self.sources.values():
-            reader.stop()
+            reader.stop(in_a_hurry)
 
     def give_up(self, names: Collection[str]) -> None:
         """Stop waiting for these nodes."""

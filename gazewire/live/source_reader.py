@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gazewire.live.group import Group
 from gazewire.live.throttle import Throttle
 from gazewire.stream.errors import GazewireError
+from gazewire.stream.events import Notice
 
 READ_S = 0.1
 # After Ctrl-C, for what a sender has already captured to arrive.
@@ -19,7 +20,7 @@ class SourceReader:
     def __init__(self, name: str, group: Group, swamped: Callable[[], bool]) -> None:
         self._name, self._group, self._swamped = name, group, swamped
         self._source = group.sources[name]
-        self._stopped_at = math.inf
+        self._stopped_at, self._most_wait_s = math.inf, MOST_WAIT_S
         self._calls = 0
         self.call_under_way: int | None = None  # stays the same while a device's driver hangs
 
@@ -28,8 +29,10 @@ class SourceReader:
             with self._group.lock:
                 self._group.publishers[self._name].offer_viewer(viewer)
 
-    def stop(self) -> None:
+    def stop(self, in_a_hurry: bool) -> None:
         self._stopped_at = min(self._stopped_at, time.monotonic())
+        if in_a_hurry:
+            self._most_wait_s = LEAST_WAIT_S
 
     def run(self) -> None:
         try:
@@ -43,13 +46,7 @@ class SourceReader:
         name, source, group = self._name, self._source, self._group
         throttle, offer_at = Throttle(), 0.0
         feeds_nodes = bool(group.plan.consumers(name))
-        while True:
-            now = time.monotonic()
-            waited_s = now - self._stopped_at
-            if waited_s > LEAST_WAIT_S and (
-                waited_s > MOST_WAIT_S or not source.is_behind(waited_s)
-            ):
-                return
+        while (now := time.monotonic()) < self._stopped_at + LEAST_WAIT_S or self._waits_on(now):
             if now >= offer_at:
                 offer_at = now + READ_S
                 self.offer_viewers()
@@ -66,6 +63,15 @@ class SourceReader:
                     group.give(name, items)
                 if feeds_nodes:  # which are what larger batches spare
                     throttle.rest(len(items))
+
+    def _waits_on(self, now: float) -> bool:
+        waited_s = now - self._stopped_at
+        is_behind = self._source.is_behind(waited_s)
+        if is_behind and waited_s > MOST_WAIT_S:
+            text = f"a sender is over {MOST_WAIT_S:g} s behind, and its last gaze is not recorded"
+            clock = self._group.contexts[self._name].clock
+            self._group.say(self._name, Notice(time=clock.now(), text=text))
+        return is_behind and waited_s <= self._most_wait_s
 
     def _close(self) -> None:
         self._begin_call()

@@ -108,6 +108,7 @@ class Worker:
             elif order.do == "give up":
                 runner.give_up(order.names)
             elif order.do == "hurry":
+                runner.stop_sources(in_a_hurry=True)
                 _stop_waiting(runner, list(runner.peers.inputs))
             elif order.do == "say":
                 notice = Notice(time=runner.clock.now(), text=order.text, level="error")

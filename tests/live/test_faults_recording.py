@@ -18,7 +18,7 @@ from gazewire.stream.rows import Rows
 from gazewire.study.replay import replay_recording
 from support import wait_for
 from support.faults import ROUNDS, Rig, seeds
-from support.live import recorded
+from support.live import Client, recorded
 
 
 @pytest.fixture(scope="module")
@@ -109,8 +109,10 @@ def test_a_recorder_killed_in_the_middle_of_a_write_misleads_no_node(tmp_path, n
         wait_for(lambda: workers["recorder"].status() == psutil.STATUS_STOPPED)
         os.truncate(rig.path, end)  # a write has the events first, and then the rows before them
         rig.kill("words")
-        rig.kill("recorder")
+        client = Client(f"{name}/words")
         rig.mark("start clip")
+        wait_for(lambda: any(row["trial"] == 1 for row in client.rows()), "words to catch up")
+        rig.kill("recorder")
         rig.mark("stop")
         outcome = rig.stop()
     rig.assert_undisturbed(outcome)

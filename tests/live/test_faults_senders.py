@@ -62,7 +62,8 @@ def test_an_experiment_program_run_for_each_participant_is_always_heard(tmp_path
         listener = rig.workers()["clock"]
         threads = listener.num_threads()
         for run in range(RESTARTS):
-            for marker in (f"participant p{run}", "start clip", answer, "stop"):
+            rig.markers.push_sample([f"participant p{run}"])
+            for marker in ("start clip", answer, "stop"):  # before the last run's exit is known
                 rig.mark(marker)
             rig.markers = None
             source_id = rig.rng.choice([name, f"{name}-{run}"])
@@ -76,6 +77,16 @@ def test_an_experiment_program_run_for_each_participant_is_always_heard(tmp_path
     texts = [notice.text for notice in rig.items("clock", Notice)]
     assert texts.count(f"marker {answer}") == RESTARTS
     rig.assert_undisturbed(outcome)
+    assert "mid-trial" not in rig.stderr
+
+
+def test_an_experiment_program_that_exits_in_mid_trial_is_reported(tmp_path, name):
+    with Rig(tmp_path, name, nodes=SYNC) as rig:
+        rig.mark("start clip")
+        rig.records("frames")
+        rig.markers = None
+        rig.markers = marker_sender(f"{name}-markers")
+        rig.says("has exited in mid-trial")
 
 
 @seeds
@@ -159,8 +170,9 @@ def test_a_sender_that_is_opened_for_each_trial_leaves_them_whole(tmp_path, name
     assert_replays(outcome["recording"])
 
 
-def test_ctrl_c_waits_for_gaze_that_is_still_on_its_way(tmp_path, name):
-    lag_s, outlet, stamps = 0.9, gaze_sender(f"{name}-seat"), []
+@pytest.mark.parametrize("lag_s", [0.9, 5])
+def test_ctrl_c_waits_for_gaze_that_is_still_on_its_way_or_says_so(tmp_path, name, lag_s):
+    outlet, stamps = gaze_sender(f"{name}-seat"), []
 
     def send_until(condition):
         def push():
@@ -170,7 +182,7 @@ def test_ctrl_c_waits_for_gaze_that_is_still_on_its_way(tmp_path, name):
 
         wait_for(push)
 
-    body = f'[nodes.gaze]\nkind = "lsl"\nstream = "{name}-seat"\n'
+    body = f'[nodes.gaze]\nkind = "lsl"\nstream = "{name}-seat"\npatience_s = 10\n'
     with Live("run", write_session(tmp_path, name, body)) as live:
         heard(outlet)
         client = Client(f"{name}/gaze")
@@ -180,4 +192,5 @@ def test_ctrl_c_waits_for_gaze_that_is_still_on_its_way(tmp_path, name):
         send_until(lambda: live.process.poll() is not None)
         numbers = recorded(live.finish()["recording"])[f"{name}/gaze/gaze"]["x"].tolist()
     captured = sum(stamp < interrupted_at for stamp in stamps)
-    assert numbers[:captured] == list(range(1, captured + 1))
+    is_whole = numbers[:captured] == list(range(1, captured + 1))
+    assert is_whole == (lag_s < 2) == ("its last gaze is not recorded" not in live.stderr)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from gazewire.replay.recording import Recording
+from gazewire.stream.events import Left
 from gazewire.stream.rows import Rows
 from support import gazewire, gazewire_json, need, wait_for
 from support.faults import RATE_HZ, SIMULATED, WORDS, Rig, partial_trials, seeds
@@ -107,7 +108,7 @@ def test_a_second_ctrl_c_does_not_wait_for_a_frozen_node(tmp_path, name, seed):
         for sender in rig.senders:
             sender.stop()
         rig.interrupt()
-        wait_for(lambda: b'"ended":true' in rig.path.read_bytes(), "the sources to end")
+        wait_for(lambda: rig.items("gaze", Left), "the source to end")
         outcome = rig.stop(code=1)
         assert not rig.survivors()
     assert outcome["faults"] == ["ended in a hurry: the results may be incomplete"]
