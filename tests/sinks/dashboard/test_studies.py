@@ -113,7 +113,14 @@ def test_a_video_study_numbers_the_frames_shown(tmp_path, name, open_page):
     # The first frames came before the pointer followed, and the two at the seek mix both sides.
     (seek,) = np.flatnonzero(np.diff(frame) > 10)
     judged = (frame >= 6) & ~np.isin(np.arange(len(frame)), (seek, seek + 1)) & np.isfinite(x)
-    assert np.abs(x / STEP_PX - frame)[judged].max() <= 1
+    assert np.median(np.abs(x / STEP_PX - frame)[judged]) < 0.75
+    # A busy browser drops frames, and leaves the pointer behind for a while. But each move is to
+    # the frame on show, one just before it, or the next to be shown, which it can read early.
+    pointer, frame_ends = streams[f"{name}/gaze/you"], streams[f"{name}/frames"]["time"]
+    moves = np.flatnonzero((np.diff(pointer["x"]) > 0) & (pointer["time"][1:] < frame_ends[-2])) + 1
+    read, shown = pointer["x"][moves] / STEP_PX, frame_ends.searchsorted(pointer["time"][moves])
+    earliest = np.minimum(frame[shown] - 1, frame[shown - 1])
+    assert ((earliest <= read) & (read <= frame[shown + 1]))[judged[shown]].all()
     for stretch in (frame <= paused_at, (frame > paused_at) & (frame <= frame[seek]), frame > 80):
         assert (judged & stretch).sum() >= 3
     assert "sneezed <b>" in str(streams[f"{name}/clock/events"])
