@@ -45,9 +45,11 @@ class Recording:
         self.damage: list[str] = []  # filled by `read`, like `sequencers`
         self.sequencers: dict[str, Sequencer] = {}
 
-    def read(self, nodes: Collection[str] | None = None) -> Iterator[tuple[str, list[Item]]]:
+    def read(
+        self, nodes: Collection[str] | None = None, to_the_end: bool = True
+    ) -> Iterator[tuple[str, list[Item]]]:
         """Each node's items in order, a few megabytes at a time. What is missing is a Gap."""
-        for _, by_node in self.read_blocks(nodes):
+        for _, by_node in self.read_blocks(nodes, to_the_end):
             yield from by_node.items()
 
     def stopped_nodes(self) -> set[str]:

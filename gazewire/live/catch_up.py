@@ -51,9 +51,9 @@ def _from_recording(
     latest: dict[tuple[str, str], float],
 ) -> None:
     def recorded(names: Collection[str], to_the_end: bool) -> Iterator[tuple[str, Item]]:
-        for _, by_node in recording.read_blocks(names, to_the_end) if names else ():
+        for name, items in recording.read(names, to_the_end) if names else ():
             group.progress += 1
-            yield from ((name, item) for name, items in by_node.items() for item in items)
+            yield from ((name, item) for item in items)
 
     recorder = next((sink for sink in group.sinks.values() if isinstance(sink, Recorder)), None)
     if recorder:
