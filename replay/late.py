@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+import msgspec
 import numpy as np
 
-from gazewire.stream.events import Heartbeat, Item, Joined, Left
+from gazewire.stream.events import LATE_GAZE, SENDER_GONE, Heartbeat, Item, Joined, Left, Report
 from gazewire.stream.rows import LATE, Rows
 
 
@@ -21,6 +22,7 @@ class LateRows:
         self._waiting = {viewer: _sorted(Rows.join(batches)) for viewer, batches in found.items()}
         for rows in self._waiting.values():
             rows["late"][:] = 0
+        self._restored_until: dict[str, float] = {}
 
     def restored(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
@@ -30,7 +32,11 @@ class LateRows:
                     yield _sorted(Rows.join([rows, *self._due(item.viewer, rows.data.item(-1))]))
             elif isinstance(item, Joined):
                 yield item
-            else:
+            elif isinstance(item, Report) and item.name == SENDER_GONE:
+                until = self._restored_until.get(item.viewer, -np.inf)
+                times = {key: max(time, until) for key, time in item.values.items()}
+                yield msgspec.structs.replace(item, values=times)
+            elif not (isinstance(item, Report) and item.name == LATE_GAZE):
                 if isinstance(item, Heartbeat | Left):
                     yield from self._due(item.viewer, item.time)
                 yield item
@@ -40,6 +46,8 @@ class LateRows:
         if rows is None or not (count := int(rows.time.searchsorted(time, "right"))):
             return []
         self._waiting[viewer] = rows.cut(count)
+        lasted_s = np.nan_to_num(rows["duration"][count - 1], posinf=0.0)
+        self._restored_until[viewer] = float(rows.time[count - 1] + lasted_s)
         return [rows.cut(0, count)]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from gazewire.stream.events import Item, Report, Start, Stop
+from gazewire.stream.events import FOUND_PARTIAL, Item, Report, Start, Stop
 
 Result = dict[str, Any]
 _Finished = tuple[Start, Stop, bytes]  # packed, as a day's word lists would fill the memory
@@ -33,6 +33,8 @@ class Results:
                 self._running[key] = (item, {})
             elif isinstance(item, Report) and item.name == "result" and key in self._running:
                 self._running[key][1].update(item.values)
+            elif isinstance(item, Report) and item.name == FOUND_PARTIAL:
+                self._found_partial(node, item)
             elif isinstance(item, Stop) and key in self._running:
                 start, values = self._running.pop(key)
                 if values:
@@ -42,6 +44,12 @@ class Results:
 
     def __iter__(self) -> Iterator[Result]:
         return (self._entry(by_node) for _, by_node in sorted(self._finished.items()))
+
+    def _found_partial(self, node: str, report: Report) -> None:
+        trial = (report.viewer, report.values["trial"], report.values["stimulus"])
+        if node in (by_node := self._finished.get(trial, {})):
+            start, stop, packed = by_node[node]
+            by_node[node] = start, msgspec.structs.replace(stop, partial=True), packed
 
     def _entry(self, by_node: dict[str, _Finished]) -> Result:
         start = next(iter(by_node.values()))[0]

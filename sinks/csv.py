@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -19,7 +19,7 @@ import numpy as np
 from gazewire.files.output import spreadsheet_text
 from gazewire.sinks.labels import Happening, Label, Labelled, Labeller
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Item
+from gazewire.stream.events import FOUND_PARTIAL, Item
 from gazewire.stream.rows import Rows
 from gazewire.stream.world import Context, Sink
 
@@ -91,6 +91,8 @@ class CsvSink(Sink):
                     self._add_result(node, label, body)
                 else:
                     self._add_event(node, label, body)
+                    if body.type == FOUND_PARTIAL and node in self._result_columns:
+                        self._mark_partial(node, label)
 
     def _add_rows(self, node: str, label: Label, rows: Rows) -> None:
         names = ["time", *(name for name in rows.schema.columns if name != "trial")]
@@ -118,21 +120,35 @@ class CsvSink(Sink):
         file = self._file(node, ".results", known)
         header = list(dict.fromkeys(known) | entry)
         if len(header) > len(known):
-            self._widen(file, header)
+            self._rewrite(file, header, lambda line: line + [""] * (len(header) - len(line)))
             self._result_columns[node] = header
         csv.writer(file).writerow(_cell(entry.get(key)) for key in header)
 
-    def _widen(self, file: TextIO, header: list[str]) -> None:
+    def _mark_partial(self, node: str, label: Label) -> None:
+        header = self._result_columns[node]
+        whose = ["" if cell is None else str(_cell(cell)) for cell in label]
+
+        def marked(line: list[str]) -> list[str]:
+            if line[: len(whose)] == whose:
+                line[header.index("partial")] = _cell(True)
+            return line
+
+        self._rewrite(self._file(node, ".results", header), header, marked)
+
+    def _rewrite(
+        self, file: TextIO, header: list[str], change: Callable[[list[str]], list[str]]
+    ) -> None:
         """In place, since Windows cannot replace a file that another program is reading."""
         csv.field_size_limit(2**31 - 1)  # one cell may list a whole text's words
-        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=self.folder) as wider:
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=self.folder) as anew:
             file.seek(0)
             lines = itertools.islice(csv.reader(file), 1, None)
-            csv.writer(wider).writerow(map(_cell, header))
-            csv.writer(wider).writerows(line + [""] * (len(header) - len(line)) for line in lines)
-            wider.seek(0)
+            csv.writer(anew).writerow(map(_cell, header))
+            csv.writer(anew).writerows(map(change, lines))
+            anew.seek(0)
             file.seek(0)
-            shutil.copyfileobj(wider, file)
+            shutil.copyfileobj(anew, file)
+            file.truncate()
 
     def _file(self, node: str, table: str, header: list[str]) -> TextIO:
         name = f"{_file_name(node)}{table}.csv"

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gazewire.stream.events import ADDRESSED, Event, Heartbeat, Item, Report, Start, Stop
+from gazewire.stream.events import (
+    ADDRESSED,
+    FOUND_PARTIAL,
+    Event,
+    Heartbeat,
+    Item,
+    Report,
+    Start,
+    Stop,
+)
 from gazewire.stream.rows import Rows
 
 _SAID_ELSEWHERE = ("type", "time", "viewer", "number", "participant", "trial", "stimulus")
@@ -37,6 +46,14 @@ def _is_news(item: Item) -> bool:
     return not (
         isinstance(item, Heartbeat) or (isinstance(item, Report) and item.name == ADDRESSED)
     )
+
+
+def partial_warning(item: Item) -> str:
+    """What to tell the experimenter, if the item says that an ended trial was partial."""
+    if not (isinstance(item, Report) and item.name == FOUND_PARTIAL):
+        return ""
+    trial, stimulus = item.values["trial"], item.values["stimulus"]
+    return f"trial {trial} ({stimulus}) is partial after all: its sender was held up or cut off"
 
 
 class Labeller:
@@ -77,6 +94,10 @@ class Labeller:
         label = self._label(viewer)
         if isinstance(event, Report) and event.name == "result":
             self._results[viewer] = event
+        elif isinstance(event, Report) and event.name == FOUND_PARTIAL:
+            person, trial, stimulus = (event.values[key] for key in Label._fields[1:])
+            label = Label(viewer, person or None, trial, stimulus)
+            yield label, Happening(event.name, event.time, {"partial": True})
         elif isinstance(event, Report):
             yield label, Happening(event.name, event.time, event.values)
         else:

@@ -11,8 +11,19 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from gazewire.sinks.labels import partial_warning
 from gazewire.stream.calibration import DOTS
-from gazewire.stream.events import Accuracy, Gap, Item, Left, Notice, Report, Start, Stop
+from gazewire.stream.events import (
+    Accuracy,
+    Gap,
+    Item,
+    Left,
+    Notice,
+    Report,
+    Start,
+    Stop,
+    start_time,
+)
 from gazewire.stream.rows import CLOCK, GAZE, Rows
 from gazewire.stream.world import Context, Sink
 
@@ -142,6 +153,8 @@ class Terminal(Sink):
                 viewer = self._viewers.get(item.viewer)
                 if not item.cause.startswith(DOTS) or (viewer and viewer.running):
                     self._say(node, item.viewer, f"a gap: {item.cause}", "warning", item.time)
+            elif warning := partial_warning(item):
+                self._say(node, item.viewer, warning, "warning", start_time(item))
             elif item.viewer and wire.schema.kind != CLOCK.kind:
                 if item.viewer not in self._viewers:
                     self._viewers[item.viewer] = _Viewer()

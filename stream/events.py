@@ -11,9 +11,11 @@ import msgspec
 from gazewire.stream.rows import Rows
 
 BEGINNING = -1e15  # earlier than any sample; JSON has no infinity
-# The names of two Reports by which a source speaks to the nodes' host, and not to the nodes.
+# The names of the Reports that are meant for the nodes' host, and not for the nodes.
 ADDRESSED = "addressed"  # from now on, the clock runs this viewer's trials apart
 SENDER_GONE = "sender gone"  # it is cut off, or has exited, which may be its normal end
+LATE_GAZE = "late gaze"  # the rows from `since` to `until` came too late to count
+FOUND_PARTIAL = "found partial"  # from a host: a trial that it had ended as whole lacks gaze
 SENDER_RESTARTED = "its sender has restarted"  # the cause of a Gap at a new sender's first sample
 
 

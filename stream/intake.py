@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gazewire.stream.damage import LATE_S, OUTAGE_S
 from gazewire.stream.events import (
+    LATE_GAZE,
     SENDER_GONE,
     SENDER_RESTARTED,
     Gap,
@@ -53,6 +55,7 @@ class Intake:
         self._reorder_s = 0.0
         self._held = np.empty((0, len(schema.columns) + 1))
         self._flagged = [0, 0]  # late, repeated
+        self._late_span: tuple[float, float] | None = None  # of those behind the present promise
 
     def resume(self, recorded: Iterable[Item]) -> None:
         """Continue after a crash, behind this viewer's recorded items. The runner adds the Gap."""
@@ -86,6 +89,7 @@ class Intake:
         promise = self._stalls.heard_until(now) - self.patience_s
         silent = now - self._heard_at > HEARTBEAT_EVERY_S
         if self._joined and silent and promise >= self._promise + HEARTBEAT_EVERY_S:
+            items += self._late_gaze()
             self._promise = promise
             items.append(Heartbeat(time=promise, viewer=self.viewer))
         return items
@@ -97,14 +101,20 @@ class Intake:
         held = self._release(self._held, len(self._held))
         return [*held, Gap(time=self._promise, viewer=self.viewer, cause=cause)]
 
-    def sender_gone(self) -> list[Item]:
-        """A trial that markers keep going for long after this is partial."""
+    def sender_gone(self, answered_at: float) -> list[Item]:
+        """A trial that markers keep going for long after this is partial.
+
+        It takes seconds to know, so heartbeats may have passed the sender's last sign of life.
+        """
         if not self._joined or self._gone_after == self._heard_at:
             return []
         self._gone_after = self._heard_at
         held = self._release(self._held, len(self._held))
         duration_s, time = self._last_row[[_DURATION, -1]].tolist()
         values = {"gaze_until": time + duration_s} if 0 < duration_s < math.inf else {}
+        away_since = max(answered_at, self._heard_at, values.get("gaze_until", self._newest))
+        if away_since < self._promise:
+            values["away_since"] = away_since
         exited = Report(time=self._promise, viewer=self.viewer, name=SENDER_GONE, values=values)
         return [*held, exited]
 
@@ -117,6 +127,7 @@ class Intake:
         items = self._release(self._held, len(self._held))
         if not self._joined:
             return items
+        items += self._late_gaze()
         if any(self._flagged):
             items.append(self._flag_notice())
         return [*items, Left(time=self._promise, viewer=self.viewer)]
@@ -132,6 +143,11 @@ class Intake:
         data[late, _LATE], data[repeated, _LATE] = LATE, REPEATED
         self._flagged[0] += int(late.sum())
         self._flagged[1] += int(repeated.sum())
+        if late.any():
+            times = data[late, -1]
+            ends = times + np.nan_to_num(data[late, _DURATION], posinf=0.0).clip(min=0.0)
+            since, until = self._late_span or (math.inf, -math.inf)
+            self._late_span = min(since, times.item(0)), max(until, ends.max().item())
         items = self._send(data)
         if (late.any() or repeated.any()) and self._promise > self._warned_at + WARN_EVERY_S:
             self._warned_at = self._promise
@@ -145,11 +161,24 @@ class Intake:
             first = data.item(0, -1)
             items.insert(0, Joined(time=first, viewer=self.viewer, onset=first))
         if (last := data.item(-1)) >= self._promise:
+            if self._late_span:
+                items = self._late_gaze() + items
             self._promise = self._newest = last
             self._last_row = data[-1]
         if self._watch and (text := self._watch.look(data, self._promise)):
             items.append(Notice(time=self._promise, viewer=self.viewer, text=text))
         return items
+
+    def _late_gaze(self) -> list[Item]:
+        """Call it before the promise moves on, so that a trial under way learns of it in time."""
+        if self._late_span is None:
+            return []
+        (since, until), self._late_span = self._late_span, None
+        # Among gaze that came in time, a brief run is more likely a clock that was set back.
+        if until - since <= (LATE_S if until > self._newest else OUTAGE_S):
+            return []
+        span = {"since": since, "until": until}
+        return [Report(time=self._promise, viewer=self.viewer, name=LATE_GAZE, values=span)]
 
     def _flag_notice(self) -> Notice:
         late, repeated = self._flagged

@@ -9,6 +9,8 @@ import math
 from collections import deque
 
 from gazewire.stream.events import (
+    FOUND_PARTIAL,
+    LATE_GAZE,
     SENDER_GONE,
     SENDER_RESTARTED,
     Gap,
@@ -22,6 +24,8 @@ from gazewire.stream.events import (
 )
 from gazewire.stream.rows import GAZE, Rows
 from gazewire.stream.seat import Seat
+
+_OF_DAMAGE = (SENDER_GONE, LATE_GAZE, FOUND_PARTIAL)
 
 
 class Lane:
@@ -84,14 +88,14 @@ class Merge:
             elif isinstance(item, Joined | Left):
                 if lane is self._viewer_lane:
                     seat.event(item)
-            elif isinstance(item, Report) and item.name == SENDER_GONE:
-                seat.gaze_ends(item.values.get("gaze_until", item.time))
+            elif isinstance(item, Report) and item.name in _OF_DAMAGE:
+                seat.correct(self._damaged_by(item), item.time)
             elif isinstance(item, Gap) and item.cause == SENDER_RESTARTED:
                 seat.sender_restarted(item)
             elif lane is self._trial_lane or not isinstance(item, Start | Stop):
                 seat.event(item)
                 if lane is self._clocked_gaze and isinstance(item, Gap):
-                    seat.gaze_ends(item.time)
+                    seat.damage.gaze_ends(item.time)
                 if lane is self.clock and isinstance(item, Gap):
                     # The lost marker may have been a stop, with another person next.
                     seat.event(Stop(time=item.time, partial=True))
@@ -100,3 +104,13 @@ class Merge:
         else:
             seat.advance(earliest)
             seat.promise()
+
+    def _damaged_by(self, report: Report) -> list[Start]:
+        damage, values = self.seat.damage, report.values
+        if report.name == LATE_GAZE:
+            return damage.came_late(values["since"], values["until"])
+        if report.name == FOUND_PARTIAL:
+            return damage.found_upstream(values["trial"], values["stimulus"])
+        away_since = values.get("away_since", report.time)
+        damage.gaze_ends(values.get("gaze_until", away_since))
+        return damage.was_away(away_since, report.time)

@@ -5,8 +5,10 @@ from typing import TypeVar
 
 import msgspec
 
+from gazewire.stream.damage import Damage
 from gazewire.stream.events import (
     BEGINNING,
+    FOUND_PARTIAL,
     Accuracy,
     Event,
     Gap,
@@ -18,6 +20,7 @@ from gazewire.stream.events import (
     Page,
     Pause,
     Place,
+    Report,
     Resume,
     Scroll,
     Start,
@@ -28,7 +31,6 @@ from gazewire.stream.rows import Rows
 from gazewire.stream.stage import Stage
 
 HEARTBEAT_EVERY_S = 0.25
-OUTAGE_S = 0.5  # a sender that starts or exits with its trial may miss this much of it
 E = TypeVar("E", bound=Event)
 
 
@@ -40,31 +42,30 @@ class Seat:
         self._node: Node | None = None
         self._running: Node | None = None  # the node, while a trial is on
         self._joined: Joined | None = None
-        self._left = self._paused = self._damaged = self._closed = False
+        self._left = self._paused = self._closed = False
         self._before_joining: list[Event] = []  # the trial under way when the viewer joins
         self._scenery: dict[type, Event] = {}  # sent ahead of the trial that it belongs to
         self._accuracy: Accuracy | None = None
         self._accuracy_owner: str | None = None  # an unnamed one is the next participant's
         self._participant: str | None = None
         self._time = self._promised = BEGINNING
-        self._no_gaze_since: float | None = None
-        self._trial_without_gaze: Start | None = None  # the one in which it ended
-
-    def gaze_ends(self, time: float) -> None:
-        """There is no sender until the next rows, which makes the trials in between partial."""
-        if self._no_gaze_since is None:
-            self._no_gaze_since = time
-            self._trial_without_gaze = self._running.trial if self._running else None
+        self.damage = Damage()
 
     def sender_restarted(self, gap: Gap) -> None:
         """That is a gap only in a trial that the sender before had a part in."""
-        if self._running is not None and self._trial_without_gaze is self._running.trial:
+        if self.damage.sender_left_this_trial:
             self.event(gap)
 
+    def correct(self, trials: list[Start], time: float) -> None:
+        """Say that these trials, which have ended, were partial after all."""
+        for start in () if self._closed else trials:
+            self.advance(time)
+            which = {key: getattr(start, key) for key in ("participant", "trial", "stimulus")}
+            self._outbox.append(self._stamped(Report(time=time, name=FOUND_PARTIAL, values=which)))
+
     def rows(self, rows: Rows) -> None:
-        if self._no_gaze_since is not None:
-            self._mind_outage(until=rows.data.item(0, -1))
-            self._no_gaze_since = None
+        if self.damage.no_gaze_since is not None:
+            self.damage.gaze_resumes(rows.data.item(0, -1))
         if self._running is not None and not self._paused:
             self._running.update(rows)
 
@@ -136,7 +137,8 @@ class Seat:
         node = self._running = self._node
         self._participant = start.participant
         node.trial, node.error_px = start, self._error_px()
-        self._paused = self._damaged = False
+        self._paused = False
+        self.damage.start(start)
         if newcomer:
             node.begin()
         node.start(start)
@@ -147,19 +149,13 @@ class Seat:
     def _stop(self, stop: Stop) -> None:
         if (node := self._running) is None:
             return
-        if not node.trial.automatic:  # which has its normal end when its sender exits
-            self._mind_outage(until=self._time)
         self._running = None
-        stop = self._stamped(stop, partial=stop.partial or self._damaged)
+        stop = self._stamped(stop, partial=self.damage.stop(self._time, stop.partial))
         if (result := node.stop(stop)) is not None:
             node.report(stop.time, "result", result)
         self._outbox.append(stop)
         if self._left:
             self.close()
-
-    def _mind_outage(self, until: float) -> None:
-        if self._running is not None and self._no_gaze_since is not None:
-            self._damaged |= until - max(self._no_gaze_since, self._running.trial.time) > OUTAGE_S
 
     def _tell(self, event: Event) -> None:
         if isinstance(event, Accuracy):
@@ -173,7 +169,8 @@ class Seat:
         node.error_px = self._error_px()
         if isinstance(event, Pause | Resume):
             self._paused = isinstance(event, Pause)
-        self._damaged |= isinstance(event, Gap)
+        elif isinstance(event, Gap):
+            self.damage.gap()
         node.on_event(msgspec.structs.replace(event, time=self._time))
 
     def _error_px(self) -> float | None:

@@ -17,14 +17,24 @@ from gazewire.replay.recording import Recording
 from gazewire.replay.results import Result, Results
 from gazewire.sinks.labels import Happening, Label, Labeller
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Gap, Item
+from gazewire.stream.events import FOUND_PARTIAL, Gap, Item
 from gazewire.stream.rows import Floats, Rows
 from gazewire.stream.stage import Screen
 from gazewire.study.export_tables import MOST_HELD_ROWS, Tables
 
 _COUNTS = ("frame", "samples", "area", "visits", "late")
 # Every node repeats the clock's events, and these reports end up in the results.
-_NOT_EVENTS = ("joined", "left", "start", "stop", "result", "measures", "page", "turn")
+_NOT_EVENTS = (
+    "joined",
+    "left",
+    "start",
+    "stop",
+    "result",
+    FOUND_PARTIAL,
+    "measures",
+    "page",
+    "turn",
+)
 
 
 class FileRows:

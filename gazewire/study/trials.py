@@ -13,7 +13,7 @@ from gazewire.nodes.sync import Sync
 from gazewire.replay.batch import run_chain
 from gazewire.replay.feed import Feed
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Accuracy, Item, Start, Stop
+from gazewire.stream.events import FOUND_PARTIAL, Accuracy, Item, Report, Start, Stop
 from gazewire.stream.node import Node
 from gazewire.stream.rows import Floats, Rows
 from gazewire.stream.stage import Stage
@@ -67,6 +67,9 @@ def sync_trials(
                 trials.append(current[item.viewer])
             elif isinstance(item, Stop):
                 current[item.viewer].flaw = "aborted" if item.aborted else "partial" * item.partial
+            elif isinstance(item, Report) and item.name == FOUND_PARTIAL:
+                key = (item.viewer, item.values["trial"])
+                next(trial for trial in reversed(trials) if trial.key == key).flaw = "partial"
 
     run_chain([Sync(window=window)], renamed(feed, shown or {}), stage, collect)
     return trials

@@ -102,6 +102,8 @@ class LslSource(Source):
         self._chores_at = float("-inf")
         items = self.read(0) + self.read(0)
         for seat in self._seats.values():
+            if seat.sender and seat.sender.connection.is_in_doubt:
+                items += self._gone(seat, seat.sender)
             items += seat.intake.leave()
         self._senders.clear()
         return items
@@ -158,7 +160,7 @@ class LslSource(Source):
         if former:
             while (rest := former.pull(0.0)) is not None:
                 items += self._take(former, rest)
-            items += seat.intake.sender_gone()
+            items += self._gone(seat, former)
             self._senders[former] = None
             if former.connection.is_away:
                 self._drop(former)
@@ -178,7 +180,10 @@ class LslSource(Source):
             return []
         seat.sender = None
         text = f"{sender.connection.name!r} has exited"
-        return [*seat.intake.sender_gone(), self._notice(text, "info")]
+        return [*self._gone(seat, sender), self._notice(text, "info")]
+
+    def _gone(self, seat: _Seat, sender: LslSender) -> list[Item]:
+        return seat.intake.sender_gone(sender.connection.answered_at - self._clock.epoch)
 
     def _chores(self, now: float) -> list[Item]:
         items: list[Item] = []
@@ -205,7 +210,7 @@ class LslSource(Source):
                 else:
                     items += self._take(sender, rest)
             elif connection.unreachable and is_silent and (seat := self._senders[sender]):
-                items += seat.intake.sender_gone()
+                items += self._gone(seat, sender)
         self._flowing = [sender for sender in self._senders if sender.connection.flowing]
         for seat in self._seats.values():
             items += seat.intake.idle(now)

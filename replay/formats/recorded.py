@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from gazewire.replay.formats.tracks import ordered_track
 from gazewire.replay.gaze_file import GazeFile, TrialSpan
 from gazewire.replay.recording import Recording
-from gazewire.stream.events import Gap, Item, Notice, Start, Stop
+from gazewire.stream.events import FOUND_PARTIAL, Gap, Item, Notice, Report, Start, Stop
 from gazewire.stream.host import Host
 from gazewire.stream.node import Node
 from gazewire.stream.rows import GAZE, Rows
@@ -52,6 +53,14 @@ class TrialFinder:
                 end = float(np.nextafter(item.time, np.inf)) if start.automatic else item.time
                 span = (start.stimulus, begin, max(begin, end), start.participant)
                 earlier.append(TrialSpan(*span, item.partial, item.aborted, start.trial))
+            elif isinstance(item, Report) and item.name == FOUND_PARTIAL:
+                which = (item.values["trial"], item.values["stimulus"])
+                self._trials[item.viewer] = [
+                    replace(trial, partial=True)
+                    if (trial.number, trial.stimulus) == which
+                    else trial
+                    for trial in self._trials[item.viewer]
+                ]
 
 
 def read(recording: Recording) -> GazeFile:

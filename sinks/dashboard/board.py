@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from gazewire.sinks.dashboard.findings import Reading, Scores, Trial
+from gazewire.sinks.labels import partial_warning
 from gazewire.stream.calibration import DOTS
 from gazewire.stream.events import (
     Gap,
@@ -19,6 +20,7 @@ from gazewire.stream.events import (
     Report,
     Start,
     Stop,
+    start_time,
 )
 from gazewire.stream.plan import Plan
 from gazewire.stream.rows import CLOCK, GAZE, Rows
@@ -199,6 +201,10 @@ class Board:
         viewer = self._viewer(item.viewer)
         if isinstance(item, Report) and item.name == "verdict":
             self._log(item.time, "info", item.viewer, f"Verdict: {item.values.get('verdict')}")
+        elif warning := partial_warning(item):
+            entry = Entry(start_time(item), "warning", item.viewer, warning[:MOST_LOG_LETTERS])
+            if entry not in self.log:  # every node says it
+                self.log.append(entry)
         if drawn_as == "quality" and isinstance(item, Rows):
             viewer.quality = dict(zip(item.schema.columns, item.data[-1].tolist(), strict=False))
         elif drawn_as == "frames" and isinstance(item, Rows | Start):

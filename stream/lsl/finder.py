@@ -1,5 +1,6 @@
 """Watches for other programs' streams, connects to each as it appears, and sees when it ends."""
 
+import math
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Connection:
     offset: ClockOffset
     capacity: int  # how many samples the inlet buffers
     opened_at: float  # on the LSL clock; nothing sent earlier comes through it
+    answered_at: float = -math.inf  # the start of the latest search that found it
     misses: int = 0  # searches in a row that did not find it
     flowing: bool = False  # set by its reader; such a stream need not answer searches
     unreachable: bool = False  # at the latest probe
@@ -47,6 +49,11 @@ class Connection:
     @property
     def is_away(self) -> bool:
         return self.exited or self.misses > 0
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """It will prove `unreachable`, unless it answers soon."""
+        return self.probing and self.misses > 1
 
 
 class Finder:
@@ -85,24 +92,28 @@ class Finder:
             rounds += 1
             flowing = [uid for uid, known in list(self._known.items()) if known and known.flowing]
             seconds = SEARCH_S if rounds % 5 else 4 * SEARCH_S  # a busy machine answers late
+            began_at = pylsl.local_clock()
             found = {i.uid(): i for i in find_streams(self._pattern, seconds, but=flowing)}
             for uid, info in found.items():
                 if uid not in self._known and self._wanted(info):
                     self._known[uid], missing_at = None, None
                     threading.Thread(target=self._connect, args=[info], daemon=True).start()
-            self._mind_connections(found, flowing)
+            self._mind_connections(found, flowing, began_at)
             if missing_at and pylsl.local_clock() > missing_at:
                 missing_at = None
                 self._report_missing()
             self._closed.wait(EAGER_PAUSE_S if self.eager else CALM_PAUSE_S)
 
-    def _mind_connections(self, found: Mapping[str, pylsl.StreamInfo], flowing: list[str]) -> None:
+    def _mind_connections(
+        self, found: Mapping[str, pylsl.StreamInfo], flowing: list[str], searched_at: float
+    ) -> None:
         known = dict(self._known)
         connections = [connection for connection in known.values() if connection]
         for connection in connections:
             is_there = connection.uid in found or connection.uid in flowing
             connection.misses = 0 if is_there else connection.misses + 1
-            connection.unreachable &= not is_there
+            if is_there:
+                connection.unreachable, connection.answered_at = False, searched_at
             connection.offset.refresh()
         present = {connection.name for connection in connections if not connection.misses}
         hosts = {info.hostname() for info in found.values()}
