@@ -15,7 +15,7 @@ from gazewire.sinks.labels import Labelled, Labeller
 from gazewire.sinks.mqtt_link import Broker, Link, probe
 from gazewire.sinks.mqtt_outbox import Message
 from gazewire.stream.errors import GazewireError
-from gazewire.stream.events import Item, Notice
+from gazewire.stream.events import FOUND_PARTIAL, Item, Notice
 from gazewire.stream.rows import Rows
 from gazewire.stream.stage import Stage
 from gazewire.stream.world import Context, Sink
@@ -24,6 +24,7 @@ MOST_ROWS_A_MESSAGE = 1000
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 # A start replaces the retained verdict, so that a late subscriber never gets the last person's.
 RETAINED = ("start", "verdict", "result")
+VITAL = (*RETAINED, FOUND_PARTIAL)
 
 
 class MqttSink(Sink):
@@ -92,7 +93,8 @@ class MqttSink(Sink):
                     messages.append(Message(topic, payload))
             else:
                 payload = self._encode(head | body._asdict())
-                messages.append(Message(topic, payload, qos=1, retain=body.type in RETAINED))
+                retain, vital = body.type in RETAINED, body.type in VITAL
+                messages.append(Message(topic, payload, qos=1, retain=retain, vital=vital))
         if messages:
             self._link.send(messages)
 

@@ -48,7 +48,7 @@ class Broker:
             password=self.password,
             tls_context=self.tls,
             identifier=identifier,
-            will=aiomqtt.Will(*will) if will else None,
+            will=aiomqtt.Will(will.topic, will.payload, will.qos, will.retain) if will else None,
             timeout=TIMEOUT_S,
             keepalive=KEEPALIVE_S,
             max_inflight_messages=BATCH_MESSAGES,  # fewer would let rows overtake events
@@ -126,8 +126,8 @@ class Link:
         self._thread.join(linger_s if self.fault else max(linger_s, TIMEOUT_S))
         self._call(self._task.cancel)
         self._thread.join(1.0)
-        lane = self._outbox.retained
-        lost = lane.dropped + len(lane.waiting) + sum(m.retain for m in self._unconfirmed)
+        lane = self._outbox.vital
+        lost = lane.dropped + len(lane.waiting) + sum(m.vital for m in self._unconfirmed)
         if lost:
             raise GazewireError(
                 f"{lost} trial starts, verdicts and results were not delivered: "
@@ -182,7 +182,9 @@ class Link:
 
     async def _publish_all(self, client: aiomqtt.Client) -> None:
         async def publish(messages: list[Message]) -> None:
-            await asyncio.gather(*(client.publish(*message) for message in messages))
+            await asyncio.gather(
+                *(client.publish(m.topic, m.payload, m.qos, m.retain) for m in messages)
+            )
 
         await publish([self._status("online")])
         if self.fault:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MOST_RETAINED_BYTES = 64 * 2**20
+MOST_VITAL_BYTES = 64 * 2**20
 MOST_OTHER_BYTES = 16 * 2**20
 BATCH_MESSAGES, BATCH_BYTES = 100, 2**17
 
@@ -16,6 +16,7 @@ class Message(NamedTuple):
     payload: bytes
     qos: int = 0
     retain: bool = False
+    vital: bool = False  # a trial's start, verdict or result, or a correction of that
 
     @property
     def size(self) -> int:
@@ -47,14 +48,14 @@ class Outbox:
     """Verdicts and results have their own lane, so no flood of rows can push them out."""
 
     def __init__(self) -> None:
-        self.retained, self.other = Lane(MOST_RETAINED_BYTES), Lane(MOST_OTHER_BYTES)
+        self.vital, self.other = Lane(MOST_VITAL_BYTES), Lane(MOST_OTHER_BYTES)
         self._places = itertools.count()
         self._lock = threading.Lock()
 
     def put(self, messages: Iterable[Message]) -> None:
         with self._lock:
             for message in messages:
-                (self.retained if message.retain else self.other).put(next(self._places), message)
+                (self.vital if message.vital else self.other).put(next(self._places), message)
 
     def take(self) -> list[Message]:
         """The oldest messages, few enough to be confirmed quickly on a slow link."""
@@ -62,7 +63,7 @@ class Outbox:
         size = 0
         with self._lock:
             while len(batch) < BATCH_MESSAGES and size < BATCH_BYTES:
-                lanes = [lane for lane in (self.retained, self.other) if lane.waiting]
+                lanes = [lane for lane in (self.vital, self.other) if lane.waiting]
                 if not lanes:
                     break
                 batch.append(min(lanes, key=lambda lane: lane.waiting[0][0]).take())

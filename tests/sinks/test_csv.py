@@ -5,7 +5,7 @@ import pytest
 
 from gazewire.sinks.csv import CsvSink
 from gazewire.stream.errors import GazewireError
-from support.sinks import open_sink, scored_trial
+from support.sinks import found_partial, open_sink, scored_trial
 
 
 @pytest.fixture
@@ -44,6 +44,15 @@ def test_results_are_one_line_a_trial_even_when_a_later_one_has_more_keys(sink):
         ("true", "0.25", "[1,2]"),
         ("false", "0.25", ""),
     ]
+
+
+def test_a_correction_changes_one_trials_line_and_later_lines_follow_it(sink):
+    sink.write("score", [*scored_trial(), *scored_trial("p02"), *scored_trial(trial=1)])
+    sink.write("score", [found_partial(trial=0), *scored_trial(trial=2)])
+    lines = [(r["viewer"], r["trial"], r["partial"]) for r in table(sink, "score.results.csv")]
+    assert lines == [
+        ("p01", "0", "true"), ("p01", "1", "false"), ("p02", "0", "false"), ("p01", "2", "false"),
+    ]  # fmt: skip
 
 
 def test_a_new_column_keeps_the_earlier_lines_whole(sink):

@@ -13,7 +13,7 @@ from gazewire.stream.errors import GazewireError
 from gazewire.stream.stage import Stage
 from support import ROOT, wait_for
 from support.broker import Mosquitto
-from support.sinks import open_sink, scored_trial
+from support.sinks import found_partial, open_sink, scored_trial
 
 LOGIN = ("lab", "s3cret-word")
 
@@ -129,13 +129,23 @@ def test_a_broker_that_starts_late_loses_nothing(tmp_path):
         assert broker.listen().first(node="score")["type"] == "result"
 
 
+def test_a_correction_names_the_trial_that_had_ended_and_is_not_retained(broker):
+    sink, listener = MqttSink(url=broker.url), broker.listen()
+    open_sink(sink)
+    sink.write("score", [*scored_trial(), scored_trial(trial=1)[0], found_partial(trial=0)])
+    correction = listener.first(type="found partial")
+    assert (correction["trial"], correction["values"]) == (0, {"partial": True})
+    assert broker.listen().first(node="score")["type"] == "start"
+    sink.close()
+
+
 def test_results_that_never_got_through_are_an_error(broker):
     sink = MqttSink(url=broker.url, linger_s=0.1)
     notices = open_sink(sink)
     broker.stop()
     wait_for(lambda: notices, "the warning")
-    sink.write("score", scored_trial())
-    with pytest.raises(GazewireError, match=r"3 trial starts, .* were not delivered"):
+    sink.write("score", [*scored_trial(), found_partial(trial=0)])
+    with pytest.raises(GazewireError, match=r"4 trial starts, .* were not delivered"):
         sink.close()
     with pytest.raises(GazewireError, match="check that it runs"):
         sink.probe()

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from gazewire.stream.events import Report, Start, Stop
+from gazewire.stream.events import FOUND_PARTIAL, Report, Start, Stop
 from gazewire.stream.rows import Rows, Schema
 from gazewire.stream.session_clock import SessionClock
 from gazewire.stream.stage import Stage
@@ -34,3 +34,8 @@ def scored_trial(viewer="p01", trial=0, rows=3, partial=False, **result):
         Report(time=began + 2, viewer=viewer, name="result", values=result),
         Stop(time=began + 2, viewer=viewer, partial=partial),
     ]
+
+
+def found_partial(trial, viewer="p01"):
+    which = {"participant": "anna", "trial": trial, "stimulus": "beach"}
+    return Report(time=10.0 * trial + 11, viewer=viewer, name=FOUND_PARTIAL, values=which)
