@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+import math
 import sys
 import time
 from collections import deque
@@ -13,6 +14,7 @@ import numpy as np
 
 from gazewire.sinks.labels import partial_warning
 from gazewire.stream.calibration import DOTS
+from gazewire.stream.errors import suggest
 from gazewire.stream.events import (
     Accuracy,
     Gap,
@@ -143,6 +145,7 @@ class Terminal(Sink):
         self._live: Live | None = None
         self._drawn_at = time.monotonic()
         self._said: dict[str, float] = {}
+        self._gaze_due: dict[str, float] = {}  # by when, for each viewer with a trial of their own
 
     def write(self, node: str, items: Sequence[Item]) -> None:
         wire = self._context.wires[node]
@@ -155,7 +158,10 @@ class Terminal(Sink):
                     self._say(node, item.viewer, f"a gap: {item.cause}", "warning", item.time)
             elif warning := partial_warning(item):
                 self._say(node, item.viewer, warning, "warning", start_time(item))
-            elif item.viewer and wire.schema.kind != CLOCK.kind:
+            elif item.viewer and wire.schema.kind == CLOCK.kind:
+                if isinstance(item, Start):
+                    self._gaze_due.setdefault(item.viewer, time.monotonic() + SPAN_S)
+            elif item.viewer:
                 if item.viewer not in self._viewers:
                     self._viewers[item.viewer] = _Viewer()
                 self._viewers[item.viewer].follow(node, wire.schema.kind, item)
@@ -166,6 +172,7 @@ class Terminal(Sink):
     def tick(self) -> None:
         on_terminal = sys.stderr.isatty()
         now = time.monotonic()
+        self._warn_of_absent(now)
         if (
             now < self._drawn_at + (DRAW_EVERY_S if on_terminal else LOG_EVERY_S)
             or not self._viewers
@@ -190,6 +197,17 @@ class Terminal(Sink):
     def close(self) -> None:
         if self._live is not None:
             self._live.stop()
+
+    def _warn_of_absent(self, now: float) -> None:
+        """A misspelt `@viewer` would otherwise show only when the participant has left."""
+        for viewer, due in self._gaze_due.items():
+            if now > due and viewer not in self._viewers:
+                self._gaze_due[viewer] = math.inf
+                text = (
+                    f"a trial has started for {viewer!r}, but no viewer of that name sends gaze. "
+                )
+                text += suggest(viewer, self._viewers)
+                logger.warning("%s", _printable(text.strip()[:MOST_NOTICE_LETTERS]))
 
     def _say(self, node: str, viewer: str, text: str, level: str, when: float) -> None:
         if when < self._context.heard_from_s:

@@ -2,12 +2,13 @@ import logging
 import re
 import time
 
+import msgspec
 import numpy as np
 import pytest
 
 from gazewire.sinks.terminal import Terminal
 from gazewire.stream.events import Gap, Notice, Report, Start, Stop
-from gazewire.stream.rows import GAZE, Rows, Schema, gaze_rows
+from gazewire.stream.rows import CLOCK, GAZE, Rows, Schema, gaze_rows
 from gazewire.stream.session_clock import SessionClock
 from gazewire.stream.stage import Stage
 from gazewire.stream.world import Context, Wire
@@ -20,7 +21,7 @@ VIEWER = "a-long-viewer-1"
 
 @pytest.fixture
 def terminal():
-    wires = {"eyes": Wire("lsl", GAZE, ())}
+    wires = {"eyes": Wire("lsl", GAZE, ()), "clock": Wire("clock", CLOCK, ())}
     wires |= {schema.kind: Wire(schema.kind, schema, ("eyes",)) for schema in (SCORES, WORDS)}
     sink = Terminal()
     sink.open(Context("pilot", "terminal", Stage(), SessionClock(time.monotonic), wires))
@@ -30,6 +31,18 @@ def terminal():
 
 def start(trial):
     return Start(time=trial, stamp=trial, viewer=VIEWER, trial=trial, stimulus="beach")
+
+
+def test_a_trial_for_a_misspelt_viewer_is_reported_once(terminal, caplog, monkeypatch):
+    monkeypatch.setattr("gazewire.sinks.terminal.SPAN_S", 0)
+    misspelt = [msgspec.structs.replace(start(n), viewer="a-long-viewer1") for n in range(2)]
+    terminal.write("clock", [start(0), misspelt[0]])
+    terminal.write("eyes", [gaze_rows(VIEWER, 0, 1, 1)])
+    wait_for(lambda: terminal.tick() or caplog.messages, "the warning")
+    terminal.write("clock", misspelt[1:])
+    terminal.tick()
+    (warning,) = caplog.messages
+    assert "started for 'a-long-viewer1'" in warning and f"Did you mean '{VIEWER}'" in warning
 
 
 def test_a_viewer_takes_one_line_of_80_columns(terminal, capsys, monkeypatch):
