@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from gazewire.stream.events import (
     Report,
     end_time,
 )
+from gazewire.stream.off_screen import OffScreenWatch
 from gazewire.stream.rows import GAZE, LATE, REPEATED, Floats, Rows, Schema
 from gazewire.stream.stage import Screen
 from gazewire.stream.stalls import Stalls
@@ -26,9 +28,33 @@ from gazewire.stream.stalls import Stalls
 PATIENCE_S = 2.0
 HEARTBEAT_EVERY_S = 0.25
 MOST_REORDER_S = 0.1
-OFF_SCREEN_SPAN_S = 1.0
 WARN_EVERY_S = 10.0
-_X, _Y, _DURATION, _LATE = map(GAZE.columns.index, ("x", "y", "duration", "late"))
+MOST_STRAYS = 10
+_DURATION, _LATE = map(GAZE.columns.index, ("duration", "late"))
+
+
+class _LateRun(NamedTuple):
+    """The rows that came behind one promise."""
+
+    rows: int = 0
+    first: float = math.inf
+    last: float = -math.inf
+    until: float = -math.inf  # later than `last` for a fixation
+
+    def with_rows(self, data: Floats) -> "_LateRun":
+        ends = data[:, -1] + np.nan_to_num(data[:, _DURATION], posinf=0.0).clip(min=0.0)
+        first, last = min(self.first, data.item(0, -1)), max(self.last, data.item(-1))
+        return _LateRun(self.rows + len(data), first, last, max(self.until, ends.max().item()))
+
+    def stretch(self, newest_in_time: float) -> dict[str, float]:
+        """The time that lacks them, unless that is too short to matter."""
+        if self.last > newest_in_time:
+            since = max(self.first, newest_in_time)
+            matters = self.until - since > LATE_S
+        else:  # among gaze that came in time, a few are strays, or a clock that was set back
+            since = self.first
+            matters = self.rows > MOST_STRAYS and self.last - since > OUTAGE_S
+        return {"since": since, "until": self.until} if matters else {}
 
 
 class Intake:
@@ -55,7 +81,7 @@ class Intake:
         self._reorder_s = 0.0
         self._held = np.empty((0, len(schema.columns) + 1))
         self._flagged = [0, 0]  # late, repeated
-        self._late_span: tuple[float, float] | None = None  # of those behind the present promise
+        self._late: _LateRun | None = None
 
     def resume(self, recorded: Iterable[Item]) -> None:
         """Continue after a crash, behind this viewer's recorded items. The runner adds the Gap."""
@@ -144,10 +170,7 @@ class Intake:
         self._flagged[0] += int(late.sum())
         self._flagged[1] += int(repeated.sum())
         if late.any():
-            times = data[late, -1]
-            ends = times + np.nan_to_num(data[late, _DURATION], posinf=0.0).clip(min=0.0)
-            since, until = self._late_span or (math.inf, -math.inf)
-            self._late_span = min(since, times.item(0)), max(until, ends.max().item())
+            self._late = (self._late or _LateRun()).with_rows(data[late])
         items = self._send(data)
         if (late.any() or repeated.any()) and self._promise > self._warned_at + WARN_EVERY_S:
             self._warned_at = self._promise
@@ -161,7 +184,7 @@ class Intake:
             first = data.item(0, -1)
             items.insert(0, Joined(time=first, viewer=self.viewer, onset=first))
         if (last := data.item(-1)) >= self._promise:
-            if self._late_span:
+            if self._late is not None:
                 items = self._late_gaze() + items
             self._promise = self._newest = last
             self._last_row = data[-1]
@@ -171,13 +194,9 @@ class Intake:
 
     def _late_gaze(self) -> list[Item]:
         """Call it before the promise moves on, so that a trial under way learns of it in time."""
-        if self._late_span is None:
+        run, self._late = self._late, None
+        if run is None or not (span := run.stretch(self._newest)):
             return []
-        (since, until), self._late_span = self._late_span, None
-        # Among gaze that came in time, a brief run is more likely a clock that was set back.
-        if until - since <= (LATE_S if until > self._newest else OUTAGE_S):
-            return []
-        span = {"since": since, "until": until}
         return [Report(time=self._promise, viewer=self.viewer, name=LATE_GAZE, values=span)]
 
     def _flag_notice(self) -> Notice:
@@ -187,41 +206,3 @@ class Intake:
             "recorded but not scored (`replay --late` counts the late ones)"
         )
         return Notice(time=self._promise, viewer=self.viewer, text=text)
-
-
-class OffScreenWatch:
-    """Notices gaze that cannot be in the units or origin that the settings say."""
-
-    def __init__(self, screen: Screen) -> None:
-        self._size = np.array(screen.pixels)
-        self._seen: list[Floats] = []
-        self._until = self._next_look = -math.inf
-        self._complaint = ""
-
-    def look(self, data: Floats, time: float) -> str:
-        if time < self._next_look:
-            return ""
-        self._next_look = time + OFF_SCREEN_SPAN_S / 20  # a few looks tell as much as all
-        if not self._seen:
-            self._until = data.item(0, -1) + OFF_SCREEN_SPAN_S
-        self._seen.append(data)
-        if time < self._until:
-            return ""
-        points = np.concatenate(self._seen)[:, [_X, _Y]]
-        points = points[np.isfinite(points).all(axis=1)]
-        self._seen.clear()
-        if not len(points):
-            return ""
-        complaint = ""
-        if ((points < 0) | (points > self._size)).any(axis=1).mean() > 0.5:
-            complaint = "most gaze is off the screen"
-        elif np.abs(points).max() <= 2 and np.ptp(points) > 0:
-            complaint = "all gaze is within 2 pixels of the screen's corner"
-        is_new, self._complaint = complaint != self._complaint, complaint
-        if not (complaint and is_new):
-            return ""
-        x, y = np.sort(points, axis=0)[len(points) // 2]  # np.median's imports would stall the gaze
-        return (
-            f"{complaint} (around {x:.4g}, {y:.4g} on {self._size[0]:g} x {self._size[1]:g}); "
-            "check the source's `units`, `origin` and `y_direction`, and [screen]"
-        )

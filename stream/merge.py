@@ -110,7 +110,7 @@ class Merge:
         if report.name == LATE_GAZE:
             return damage.came_late(values["since"], values["until"])
         if report.name == FOUND_PARTIAL:
-            return damage.found_upstream(values["trial"], values["stimulus"])
+            return damage.found_upstream(values["trial"])
         away_since = values.get("away_since", report.time)
         damage.gaze_ends(values.get("gaze_until", away_since))
         return damage.was_away(away_since, report.time)

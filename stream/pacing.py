@@ -21,7 +21,8 @@ from gazewire.stream.events import (
     end_time,
     start_time,
 )
-from gazewire.stream.intake import HEARTBEAT_EVERY_S, OffScreenWatch
+from gazewire.stream.intake import HEARTBEAT_EVERY_S
+from gazewire.stream.off_screen import OffScreenWatch
 from gazewire.stream.rows import GAZE, Rows, Schema
 from gazewire.stream.world import Context, Source
 

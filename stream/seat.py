@@ -169,6 +169,7 @@ class Seat:
         node.error_px = self._error_px()
         if isinstance(event, Pause | Resume):
             self._paused = isinstance(event, Pause)
+            self.damage.pause(self._time, self._paused)
         elif isinstance(event, Gap):
             self.damage.gap()
         node.on_event(msgspec.structs.replace(event, time=self._time))

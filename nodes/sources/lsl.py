@@ -41,6 +41,10 @@ class _Seat:
     newest = heard_at = float("-inf")  # its latest sample's time, and when that came
 
 
+def _is_away(sender: LslSender, now: float, bearable_s: float) -> bool:
+    return now - sender.heard_at > bearable_s and sender.connection.is_unresponsive
+
+
 class LslSource(Source):
     """`stream` is a name, whose sender is this node's viewer, or a pattern with `*` or `?`, whose
     senders are viewers named after their streams.
@@ -102,8 +106,10 @@ class LslSource(Source):
         self._chores_at = float("-inf")
         items = self.read(0) + self.read(0)
         for seat in self._seats.values():
-            if seat.sender and seat.sender.connection.is_in_doubt:
-                items += self._gone(seat, seat.sender)
+            if (sender := seat.sender) and _is_away(sender, self._clock.now(), HICCUP_S):
+                items += self._gone(seat, sender)
+                if sender.connection.is_frozen:
+                    items += seat.intake.gap("its sender was frozen at the end")
             items += seat.intake.leave()
         self._senders.clear()
         return items
@@ -209,8 +215,10 @@ class LslSource(Source):
                     items += self._drop(sender)
                 else:
                     items += self._take(sender, rest)
-            elif connection.unreachable and is_silent and (seat := self._senders[sender]):
-                items += self._gone(seat, sender)
+            elif is_silent and (seat := self._senders[sender]):
+                bearable_s = 0.0 if connection.unreachable else seat.intake.patience_s
+                if _is_away(sender, now, bearable_s):
+                    items += self._gone(seat, sender)
         self._flowing = [sender for sender in self._senders if sender.connection.flowing]
         for seat in self._seats.values():
             items += seat.intake.idle(now)

@@ -54,11 +54,8 @@ class TrialFinder:
                 span = (start.stimulus, begin, max(begin, end), start.participant)
                 earlier.append(TrialSpan(*span, item.partial, item.aborted, start.trial))
             elif isinstance(item, Report) and item.name == FOUND_PARTIAL:
-                which = (item.values["trial"], item.values["stimulus"])
                 self._trials[item.viewer] = [
-                    replace(trial, partial=True)
-                    if (trial.number, trial.stimulus) == which
-                    else trial
+                    replace(trial, partial=True) if trial.number == item.values["trial"] else trial
                     for trial in self._trials[item.viewer]
                 ]
 

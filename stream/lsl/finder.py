@@ -24,6 +24,7 @@ from gazewire.stream.world import Context
 BUFFERED_FOR_A_NAME, BUFFERED_FOR_A_PATTERN = 360_000, 16_000
 EAGER_PAUSE_S, CALM_PAUSE_S = 0.2, 0.6
 MISSING_AFTER_S = 3.0
+DOUBT_AFTER_S = 0.5
 MISSES_UNTIL_REPLACED = 50  # for a sender behind a firewall, which never says that it is gone
 FAILURES_UNTIL_REPORTED = 2
 
@@ -44,16 +45,21 @@ class Connection:
     flowing: bool = False  # set by its reader; such a stream need not answer searches
     unreachable: bool = False  # at the latest probe
     exited: bool = False  # not merely frozen or cut off; read the rest, then `forget` it
-    probing: bool = False
+    probed_since: float = math.inf  # while a probe awaits its answer
 
     @property
     def is_away(self) -> bool:
         return self.exited or self.misses > 0
 
     @property
-    def is_in_doubt(self) -> bool:
-        """It will prove `unreachable`, unless it answers soon."""
-        return self.probing and self.misses > 1
+    def is_unresponsive(self) -> bool:
+        """It is `unreachable`, or will prove so unless it answers soon."""
+        return self.unreachable or pylsl.local_clock() - self.probed_since > DOUBT_AFTER_S
+
+    @property
+    def is_frozen(self) -> bool:
+        """On another machine, a sender that has exited may look the same, so this cannot tell."""
+        return self.unreachable and not (self.exited or self.offset.remote)
 
 
 class Finder:
@@ -124,8 +130,8 @@ class Finder:
                 continue
             if connection.misses > MISSES_UNTIL_REPLACED and connection.name in present:
                 connection.exited = True
-            if not (connection.probing or connection.exited):
-                connection.probing = True
+            if connection.probed_since == math.inf and not connection.exited:
+                connection.probed_since = pylsl.local_clock()
                 arguments = [connection, connection.info.hostname() in hosts]
                 threading.Thread(target=_probe, args=arguments, daemon=True).start()
 
@@ -188,4 +194,4 @@ def _probe(connection: Connection, its_host_answers: bool) -> None:
         # liblsl says the same of a refusal and of having no route, after which TCP brings the rest.
         is_refused = its_host_answers or not connection.offset.remote
         connection.exited |= isinstance(error, LostError) and is_refused
-    connection.probing = False
+    connection.probed_since = math.inf

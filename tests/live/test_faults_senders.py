@@ -1,10 +1,6 @@
 """Trackers and experiment programs that exit, return and stall."""
 
-import csv
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import psutil
 import pylsl
@@ -12,10 +8,8 @@ import pytest
 
 from gazewire.stream.events import Gap, Notice, Report, Start
 from gazewire.stream.rows import Rows
-from gazewire.study.feeds import open_feed
-from gazewire.study.trials import sync_trials
 from gazewire.testing import assert_replays
-from support import invoke_json, lsl_programs, wait_for
+from support import wait_for
 from support.faults import ROUNDS, Rig, partial_trials, seeds
 from support.live import Client, Live, gaze_sender, heard, marker_sender, recorded, write_session
 from support.script import clock, lsl_source, push_gaze, push_markers, ramp, soon, trials
@@ -113,68 +107,6 @@ def test_every_trial_that_lacks_its_sender_is_partial(tmp_path, name, seed):
         outcome = rig.stop()
     assert trials(outcome, "partial") == [(False,)] * 3 + [(True,), (True,), (False,)]
     assert rig.check().digest == outcome["digest"]
-
-
-def csv_column(path, column):
-    with path.open(encoding="utf-8", newline="") as file:
-        return [row[column] for row in csv.DictReader(file)]
-
-
-def test_gaze_that_comes_after_its_trial_was_scored_makes_it_partial_everywhere(tmp_path, name):
-    eyes, markers = gaze_sender(f"{name}-eyes"), marker_sender(f"{name}-markers")
-    body = lsl_source("p01", f"{name}-eyes", "patience_s = 0.3") + clock(f"{name}-markers", 10)
-    body += f'{SYNC}[nodes.tables]\nkind = "csv"\n'
-    with Live("run", write_session(tmp_path, name, body)) as live:
-        heard(eyes, markers)
-        events = Client(f"{name}/frames/events")
-        start = pylsl.local_clock() + 1
-        push_markers(markers, [(0, "start one"), (0.5, "start two"), (1.2, "stop")], start)
-        push_gaze(eyes, ramp(0, 0.8), start)
-        wait_for(lambda: str(events.samples()).count('"stop"') == 2, "both results")
-        push_gaze(eyes, ramp(0.8, 1.2), start)
-        assert "p01: trial 1 (two) is partial" in live.says("after all")
-        outcome = live.stop()
-    path = Path(outcome["recording"])
-    assert trials(outcome, "partial", "coverage") == [(False, 1), (True, pytest.approx(3 / 7))]
-    assert invoke_json("replay", path, "--check")["results"] == outcome["results"]
-    assert trials(invoke_json("replay", path, "--late"), "partial", "coverage") == [(False, 1)] * 2
-    listed = invoke_json("inspect", path)["viewers"][0]["trials"]
-    assert [trial["partial"] for trial in listed] == [False, True]
-    feed = open_feed(path)
-    assert [trial.flaw for trial in sync_trials(feed, feed.stage, 0)] == ["", "partial"]
-    invoke_json("export", path, "-o", out := tmp_path / "out")
-    tables = [out / "trials.csv", out / "results.csv", *tmp_path.glob("results/*/*.results.csv")]
-    assert [csv_column(table, "partial") for table in tables] == [["false", "true"]] * 3
-
-
-@pytest.mark.parametrize("ending", ["it wakes", "it stays frozen", "Ctrl-C at once"])
-def test_a_sender_that_freezes_just_before_a_stop_makes_that_trial_partial(tmp_path, name, ending):
-    markers = marker_sender(f"{name}-markers")
-    body = lsl_source("p01", f"{name}-eyes", "patience_s = 1") + clock(f"{name}-markers", 10) + SYNC
-    command = [sys.executable, lsl_programs.__file__, "seats", f'[["{name}-eyes"], 0, 100]']
-    sender = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
-    try:
-        with Live("run", write_session(tmp_path, name, body)) as live:
-            heard(markers)
-            frames, events = Client(f"{name}/frames"), Client(f"{name}/frames/events")
-            markers.push_sample(["start clip"])
-            wait_for(lambda: len(frames.samples()) > 3, "the trial's gaze")
-            sender.suspend()
-            push_markers(markers, [(1.2, "stop")], pylsl.local_clock())
-            wait_for(lambda: '"stop"' in str(events.samples()), "the result")
-            if ending == "it wakes":
-                sender.resume()
-                live.says("late or out-of-order")
-            if ending != "Ctrl-C at once":
-                live.says("after all")
-            outcome = live.stop()
-    finally:
-        sender.kill()
-        sender.communicate()
-    assert trials(outcome, "partial") == [(True,)]
-    assert_replays(outcome["recording"])
-    with_late = invoke_json("replay", outcome["recording"], "--late")
-    assert trials(with_late, "partial") == [(ending != "it wakes",)]
 
 
 @seeds

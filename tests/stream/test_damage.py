@@ -58,7 +58,7 @@ def held_back(*stalls):
     return arrivals
 
 
-def scored(items, seed=0):
+def scored(items, seed=0, pause=()):
     """Whether each trial is partial, on which both nodes must agree, and the digest."""
     lanes, digest = Lanes(STAGE, 2.0), Digest()
     results = {"frames": Results({"frames": set()}), "second": Results({"second": set()})}
@@ -69,9 +69,10 @@ def scored(items, seed=0):
 
     nodes = {"frames": (Sync(), {"gaze": "gaze", "clock": "clock"})}
     graph = Graph(STAGE, nodes | {"second": (Second(), {"frames": "frames"})}, collect)
-    for trial in TRIALS:
-        for text, time in zip(("start clip", "stop"), trial, strict=True):
-            graph.feed("clock", lanes.apply(parse_marker(text), float(time)))
+    markers = [pair for trial in TRIALS for pair in zip(trial, ("start clip", "stop"), strict=True)]
+    markers += zip(pause, ("pause", "resume"), strict=False)
+    for time, text in sorted(markers, key=lambda marker: marker[0]):
+        graph.feed("clock", lanes.apply(parse_marker(text), float(time)))
     graph.feed("clock", lanes.end(99.0))
     for batch in rechunk(items, seed) if seed else [items]:
         graph.feed("gaze", batch)
@@ -134,3 +135,24 @@ def test_a_fixation_that_outlasts_the_patience_makes_its_trial_partial():
 def test_gaze_that_is_overtaken_harms_its_trial_only_if_there_is_much_of_it(span_s, partial):
     arrivals = np.where((TIMES > 2) & (2 + span_s > TIMES), 9, TIMES)
     assert scored(sent(arrivals))[0] == [partial, False, False, False]
+
+
+def test_two_strays_far_apart_and_a_second_eyes_fixation_harm_no_trial():
+    assert not any(scored(sent(np.where(np.isin(TIMES, TIMES[[210, 330]]), 3.9, TIMES)))[0])
+    times, arrivals = np.array([1.2, 1.996, 2, 2.3]), np.array([1.5, 2.4, 2.3, 2.6])
+    items = sent(arrivals, times, duration=0.24)
+    assert any(isinstance(item, Rows) and item["late"].any() for item in items)
+    assert not any(scored(items)[0])
+
+
+@pytest.mark.parametrize(
+    ("stall", "pause", "partial"),
+    [
+        ((7, 10), (6.9, 10), False),
+        ((7, 10), (7.5, 10), True),
+        ((9, 13.5), (8.9,), False),  # known only after the trial, which ends in its pause
+        ((9, 13.5), (8.9, 10), True),
+    ],
+)
+def test_late_gaze_does_no_harm_in_a_pause(stall, pause, partial):
+    assert scored(sent(held_back(stall)), pause=pause)[0] == [False, False, partial, False]
