@@ -38,7 +38,10 @@ def test_gaze_that_comes_after_its_trial_was_scored_makes_it_partial_everywhere(
         assert "p01: trial 1 (Two.mp4) is partial" in live.says("after all")
         outcome = live.stop()
     path = Path(outcome["recording"])
-    assert trials(outcome, "partial", "coverage") == [(False, 1), (True, pytest.approx(3 / 7, abs=0.05))]
+    assert trials(outcome, "partial", "coverage") == [
+        (False, 1),
+        (True, pytest.approx(3 / 7, abs=0.05)),
+    ]
     assert invoke_json("replay", path, "--check")["results"] == outcome["results"]
     assert trials(invoke_json("replay", path, "--late"), "partial", "coverage") == [(False, 1)] * 2
     listed = invoke_json("inspect", path)["viewers"][0]["trials"]

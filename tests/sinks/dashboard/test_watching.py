@@ -14,7 +14,7 @@ from gazewire.nodes.attention.node import Attention
 from gazewire.nodes.similarity.node import Similarity
 from gazewire.nodes.summary.node import Summary
 from gazewire.nodes.sync import Sync
-from gazewire.stream.events import Notice, Page, Start
+from gazewire.stream.events import LATE_GAZE, Heartbeat, Notice, Page, Report, Start, Stop
 from gazewire.stream.stage import Stage, Stimulus
 from gazewire.testing import STAGE
 from support import wait_for
@@ -30,6 +30,18 @@ def colour_at(page, canvas, x, y):
         "(c, [u, v]) => [...c.getContext('2d').getImageData(u * c.width, v * c.height, 1, 1).data]",
         [x / 1280, y / 720],
     )
+
+
+def test_a_trial_that_proves_partial_after_its_end_is_logged_once(rig, open_page):
+    rig = rig({"frames": Sync()})
+    page = open_page(rig.url)
+    rig.send("clock", START)
+    rig.look(1, {"anna": SIDES["left"]})
+    rig.send("clock", Stop(time=2.0), Heartbeat(time=9.0))
+    late = Report(time=3.0, viewer="anna", name=LATE_GAZE, values={"since": 1.0, "until": 3.0})
+    rig.send("tracker", late)
+    expect(page.locator("#log")).to_contain_text("trial 0 (clip) is partial after all")
+    assert page.locator("#log").inner_text().count("after all") == 1
 
 
 def test_shows_quality_heatmaps_and_the_verdict_also_after_a_reload(rig, open_page):
