@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from gazewire.stream.events import LATE_GAZE, SENDER_GONE, Heartbeat, Item, Joined, Left, Report
-from gazewire.stream.rows import LATE, Rows
+from gazewire.stream.rows import LATE, Rows, gaze_until
 
 
 class LateRows:
@@ -46,8 +46,7 @@ class LateRows:
         if rows is None or not (count := int(rows.time.searchsorted(time, "right"))):
             return []
         self._waiting[viewer] = rows.cut(count)
-        lasted_s = np.nan_to_num(rows["duration"][count - 1], posinf=0.0)
-        self._restored_until[viewer] = float(rows.time[count - 1] + lasted_s)
+        self._restored_until[viewer] = gaze_until(rows.data[count - 1]).item()
         return [rows.cut(0, count)]
 
 

@@ -21,7 +21,7 @@ from gazewire.stream.events import (
     end_time,
 )
 from gazewire.stream.off_screen import OffScreenWatch
-from gazewire.stream.rows import GAZE, LATE, REPEATED, Floats, Rows, Schema
+from gazewire.stream.rows import GAZE, LATE, REPEATED, Floats, Rows, Schema, gaze_until
 from gazewire.stream.stage import Screen
 from gazewire.stream.stalls import Stalls
 
@@ -30,7 +30,7 @@ HEARTBEAT_EVERY_S = 0.25
 MOST_REORDER_S = 0.1
 WARN_EVERY_S = 10.0
 MOST_STRAYS = 10
-_DURATION, _LATE = map(GAZE.columns.index, ("duration", "late"))
+_LATE = GAZE.columns.index("late")
 
 
 class _LateRun(NamedTuple):
@@ -42,9 +42,9 @@ class _LateRun(NamedTuple):
     until: float = -math.inf  # later than `last` for a fixation
 
     def with_rows(self, data: Floats) -> "_LateRun":
-        ends = data[:, -1] + np.nan_to_num(data[:, _DURATION], posinf=0.0).clip(min=0.0)
         first, last = min(self.first, data.item(0, -1)), max(self.last, data.item(-1))
-        return _LateRun(self.rows + len(data), first, last, max(self.until, ends.max().item()))
+        until = max(self.until, gaze_until(data).max().item())
+        return _LateRun(self.rows + len(data), first, last, until)
 
     def stretch(self, newest_in_time: float) -> dict[str, float]:
         """The time that lacks them, unless that is too short to matter."""
@@ -136,8 +136,8 @@ class Intake:
             return []
         self._gone_after = self._heard_at
         held = self._release(self._held, len(self._held))
-        duration_s, time = self._last_row[[_DURATION, -1]].tolist()
-        values = {"gaze_until": time + duration_s} if 0 < duration_s < math.inf else {}
+        until = gaze_until(self._last_row).item()
+        values = {"gaze_until": until} if until > self._last_row.item(-1) else {}
         away_since = max(answered_at, self._heard_at, values.get("gaze_until", self._newest))
         if away_since < self._promise:
             values["away_since"] = away_since

@@ -88,3 +88,9 @@ def gaze_rows(
     viewer: str, time: ArrayLike, x: ArrayLike, y: ArrayLike, duration: ArrayLike = np.nan
 ) -> Rows:
     return Rows.of(GAZE, viewer, time, x, y, duration, 0.0)
+
+
+def gaze_until(data: Floats) -> Floats:
+    """When each row of gaze ends: a fixation after its duration, and a sample at once."""
+    duration = data[..., GAZE.columns.index("duration")]
+    return data[..., -1] + np.where((duration > 0) & (duration < np.inf), duration, 0.0)

@@ -41,7 +41,7 @@ class _Seat:
     newest = heard_at = float("-inf")  # its latest sample's time, and when that came
 
 
-def _is_away(sender: LslSender, now: float, bearable_s: float) -> bool:
+def _has_gone(sender: LslSender, now: float, bearable_s: float) -> bool:
     return now - sender.heard_at > bearable_s and sender.connection.is_unresponsive
 
 
@@ -106,7 +106,7 @@ class LslSource(Source):
         self._chores_at = float("-inf")
         items = self.read(0) + self.read(0)
         for seat in self._seats.values():
-            if (sender := seat.sender) and _is_away(sender, self._clock.now(), HICCUP_S):
+            if (sender := seat.sender) and _has_gone(sender, self._clock.now(), HICCUP_S):
                 items += self._gone(seat, sender)
                 if sender.connection.is_frozen:
                     items += seat.intake.gap("its sender was frozen at the end")
@@ -217,7 +217,7 @@ class LslSource(Source):
                     items += self._take(sender, rest)
             elif is_silent and (seat := self._senders[sender]):
                 bearable_s = 0.0 if connection.unreachable else seat.intake.patience_s
-                if _is_away(sender, now, bearable_s):
+                if _has_gone(sender, now, bearable_s):
                     items += self._gone(seat, sender)
         self._flowing = [sender for sender in self._senders if sender.connection.flowing]
         for seat in self._seats.values():

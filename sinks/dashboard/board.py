@@ -147,8 +147,10 @@ class Board:
     def _viewer(self, name: str) -> Viewer:
         return self.viewers.get(name) or self.viewers.setdefault(name, Viewer())
 
-    def _log(self, time: float, level: str, who: str, text: str) -> None:
-        self.log.append(Entry(max(time, 0.0), level, who, text[:MOST_LOG_LETTERS]))
+    def _log(self, time: float, level: str, who: str, text: str, once: bool = False) -> None:
+        entry = Entry(max(time, 0.0), level, who, text[:MOST_LOG_LETTERS])
+        if not (once and entry in self.log):
+            self.log.append(entry)
 
     def _from_source(self, node: str, is_clock: bool, item: Item, now_s: float) -> None:
         if isinstance(item, Rows):
@@ -201,10 +203,8 @@ class Board:
         viewer = self._viewer(item.viewer)
         if isinstance(item, Report) and item.name == "verdict":
             self._log(item.time, "info", item.viewer, f"Verdict: {item.values.get('verdict')}")
-        elif warning := partial_warning(item):
-            entry = Entry(start_time(item), "warning", item.viewer, warning[:MOST_LOG_LETTERS])
-            if entry not in self.log:  # every node says it
-                self.log.append(entry)
+        elif warning := partial_warning(item):  # which every node says
+            self._log(start_time(item), "warning", item.viewer, warning, once=True)
         if drawn_as == "quality" and isinstance(item, Rows):
             viewer.quality = dict(zip(item.schema.columns, item.data[-1].tolist(), strict=False))
         elif drawn_as == "frames" and isinstance(item, Rows | Start):
