@@ -94,7 +94,7 @@ class DashboardServer(WebServer):
             try:
                 self._desk.command(message)
             except GazewireError as error:
-                await link.send_bytes(msgspec.msgpack.encode({"refusal": str(error)}))
+                await _send(link, {"refusal": str(error)})
         elif playback is not None:
             if message.paused is not None:
                 playback.paused = message.paused
@@ -121,6 +121,10 @@ class DashboardServer(WebServer):
         return link
 
 
+async def _send(link: web.WebSocketResponse, message: dict[str, Any]) -> None:
+    await link.send_str(msgspec.json.encode(message).decode())
+
+
 async def _decoded(link: web.WebSocketResponse, kinds: Any) -> AsyncIterator[Any]:
     decoder = msgspec.json.Decoder(kinds)
     async for message in link:
@@ -139,10 +143,10 @@ async def _answer(link: web.WebSocketResponse, view: View, asked: asyncio.Queue[
             focus = await asked.get()
             while not view.has_news(focus):
                 await asyncio.sleep(LOOK_EVERY_S)
-            await link.send_bytes(view.update(focus))
+            await _send(link, view.update(focus))
 
 
 async def _tell(link: web.WebSocketResponse, orders: asyncio.Queue[dict[str, Any]]) -> None:
     with contextlib.suppress(ConnectionError):
         while True:
-            await link.send_bytes(msgspec.msgpack.encode(await orders.get()))
+            await _send(link, await orders.get())

@@ -34,7 +34,7 @@ class View:
     def has_news(self, focus: str) -> bool:
         return self._board.changes != self._changes or self._detail_due(focus)
 
-    def update(self, focus: str) -> bytes:
+    def update(self, focus: str) -> dict[str, Any]:
         board = self._board
         detail_due = self._detail_due(focus)
         context = board.context
@@ -60,7 +60,7 @@ class View:
             if key not in self._held or (self._held[key] is not value and self._held[key] != value)
         }
         self._held |= news
-        return msgspec.msgpack.encode(news)
+        return news
 
     def _detail_due(self, focus: str) -> bool:
         overdue = time.monotonic() >= self._detail_at + DETAIL_EVERY_S

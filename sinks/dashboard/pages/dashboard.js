@@ -9,6 +9,7 @@ import { STATES, clockTime } from "./format.js";
 import { drawGraph } from "./graph.js";
 import { Link } from "./link.js";
 import { drawReading } from "./reading.js";
+import { restored } from "./sections.js";
 import { drawStage } from "./stage.js";
 import { drawGrid, drawRoster, sortedNames } from "./viewers.js";
 
@@ -45,7 +46,7 @@ const link = new Link("/link/dashboard", {
       showMessage("");
       everything = true;
     }
-    Object.assign(state, sections);
+    Object.assign(state, restored(sections));
     Object.keys(sections).forEach((key) => news.add(key));
     // A hidden tab gets no animation frames, but its title must still raise the alarm.
     const later = () => {

@@ -1,6 +1,4 @@
-// The WebSocket to the session: MessagePack in, JSON out. It reconnects by itself.
-
-import { decode } from "./msgpack.js";
+// The WebSocket to the session, which speaks JSON. It reconnects by itself.
 
 const RETRY_MS = 1000;
 
@@ -11,9 +9,8 @@ export class Link {
   constructor(path, { onOpen = () => {}, onMessage, onClose }) {
     const connect = () => {
       this.#socket = new WebSocket(`ws://${location.host}${path}`);
-      this.#socket.binaryType = "arraybuffer";
       this.#socket.onopen = onOpen;
-      this.#socket.onmessage = ({ data }) => onMessage(decode(data));
+      this.#socket.onmessage = ({ data }) => onMessage(JSON.parse(data));
       this.#socket.onclose = () => {
         if (!this.#wanted) return;
         onClose();

@@ -6,7 +6,6 @@ import urllib.error
 import urllib.request
 
 import aiohttp
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -56,11 +55,11 @@ def test_nothing_queues_for_a_frozen_tab(rig):
 
     async def talk(link):
         await link.send_json({"type": "next"})
-        assert msgspec.msgpack.decode(await link.receive_bytes())["gaze"] == {}
+        assert (await link.receive_json())["gaze"] == {}
         for x in range(500):
             await asyncio.to_thread(rig.look, 0.1, {"anna": (x, 1)})
         await link.send_json({"type": "next"})
-        assert msgspec.msgpack.decode(await link.receive_bytes())["gaze"]["anna"][0] == 499
+        assert (await link.receive_json())["gaze"]["anna"][0] == 499
 
     converse(rig, talk)
 
@@ -109,7 +108,7 @@ def test_a_calibrated_viewer_still_follows_the_common_trials(rig):
 
     async def talk(link):
         await link.send_json({"type": "next"})
-        (card,) = msgspec.msgpack.decode(await link.receive_bytes())["cards"]
+        (card,) = (await link.receive_json())["cards"]
         assert (card["running"], card["stimulus"]) == (True, "clip")
 
     converse(rig, talk)
@@ -125,7 +124,7 @@ def test_only_the_summary_of_the_page_on_show_is_sent(rig):
 
     async def talk(link):
         await link.send_json({"type": "next"})
-        shown.append(msgspec.msgpack.decode(await link.receive_bytes())["summary"])
+        shown.append((await link.receive_json())["summary"])
 
     converse(rig, talk)
     turn = {"page": 1, "name": "two", "words": ["No."]}

@@ -1,6 +1,5 @@
 """The experimenter's page, in Chromium."""
 
-import base64
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -215,22 +214,13 @@ def test_the_token_opens_the_lab_and_is_never_recorded(rig, open_page, capsys):
     assert token not in page.url
 
 
-def test_the_page_decodes_every_messagepack_type(rig, open_page):
-    edges = [2**power + step for power in (5, 7, 8, 15, 16, 31, 32, 50) for step in (-1, 0)]
-    sizes = (0, 15, 16, 31, 32, 255, 256, 66_000)
-    value = [
-        [None, True, False, -1.5, *edges, *(-edge for edge in edges)],
-        ["é" * size for size in sizes],
-        [[1] * size for size in sizes],
-        [dict.fromkeys(map(str, range(size)), 0) for size in sizes],
-    ]
-    packed = msgspec.msgpack.encode([value, [b"\x07" * size for size in sizes]])
-    script = """async (text) => {
-        const { decode } = await import("/msgpack.js");
-        const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-        const [value, binaries] = decode(bytes.buffer);
-        const sums = binaries.map((each) => new Uint8Array(each).reduce((a, b) => a + b, 0));
-        return JSON.stringify([value, sums]);
-    }"""
-    decoded = open_page(rig().url).evaluate(script, base64.b64encode(packed).decode())
-    assert msgspec.json.decode(decoded) == [value, [7 * size for size in sizes]]
+def test_a_blink_is_not_drawn_in_the_corner(rig, open_page):
+    rig = rig()
+    page = open_page(rig.url)
+    rig.look(1, {"anna": (640, 360)})
+    expect(page.locator("#focus")).to_have_text("anna")
+    page.keyboard.press("2")
+    expect(dot := page.locator("#grid .screen i")).to_be_visible()
+    rig.look(0.1, {"anna": (np.nan, np.nan)})
+    expect(dot).to_be_hidden()
+    expect(page.locator("#grid .state")).to_contain_text("good")
