@@ -18,6 +18,7 @@ from gazewire.stream.stage import DEFAULT_FPS, Fps, Screen, Stage, Stimulus
 
 MOST_BYTES = 2**20
 MOST_NODES = 256
+_AT_HOME = re.compile(r"~($|.*[/\\])")  # Windows would take ~draft.txt for a user's home
 _NAME = re.compile(r"[^/\\*?\x00-\x1f]{1,64}")
 
 
@@ -48,7 +49,7 @@ class NodeSpec:
     kind: str
     settings: dict[str, Any]
     place: str  # for messages
-    folder: Path
+    folder: Path | None  # in which a user's own module may be
     locate: Locate
     inputs: list[str] | None = None
     process: str | None = None
@@ -91,8 +92,9 @@ def relative_to(folder: Path) -> Locate:
     def locate(name: str) -> Path:
         if "\0" in name:
             raise GazewireError(f"{name!r} cannot be a file's name")
-        # Path.expanduser would raise at a file named ~draft.txt.
-        return Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
+        if _AT_HOME.match(name):
+            name = os.path.expanduser(name)  # noqa: PTH111 (Path's raises at an unknown user)
+        return Path(os.path.normpath(folder / name))
 
     return locate
 

@@ -38,8 +38,8 @@ BUILT_IN = {
 }
 
 
-def find_kind(kind: str, folder: Path) -> type[Part]:
-    """A built-in kind, or `module:Class`, looked for beside the session file first."""
+def find_kind(kind: str, folder: Path | None) -> type[Part]:
+    """A built-in kind, or `module:Class`, looked for in its session file's `folder` first."""
     module, _, name = BUILT_IN.get(kind, kind).partition(":")
     if not name:
         raise GazewireError(f"no kind {kind!r}. {suggest(kind, BUILT_IN)}")
@@ -75,8 +75,8 @@ def _is_kind(value: object) -> TypeGuard[type[Part]]:
     return isinstance(value, type) and issubclass(value, bases) and value not in bases
 
 
-def _users_module(module: str, folder: Path) -> ModuleType:
-    if str(folder) not in sys.path:
+def _users_module(module: str, folder: Path | None) -> ModuleType:
+    if folder is not None and str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     try:
         return importlib.import_module(module)
@@ -84,6 +84,11 @@ def _users_module(module: str, folder: Path) -> ModuleType:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             if module.endswith(".py"):
                 raise GazewireError(f"`kind`: write {module[:-3]}, without .py") from error
+            if folder is None:
+                raise GazewireError(
+                    f"no module {module!r} is installed, and its session is not on this machine; "
+                    "if you trust its code, give the session file beside it with --session"
+                ) from error
             file = f"{module.replace('.', '/')}.py"
             raise GazewireError(
                 f"no module {module!r}; put {file} beside the session file, in {folder}, or "

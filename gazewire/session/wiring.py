@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from gazewire.session.file import NodeSpec, Session, relative_to
-from gazewire.session.settings import Locate, resolved_settings
+from gazewire.session.settings import resolved_settings
 from gazewire.session.stimulus_files import misfits
 from gazewire.stream.errors import GazewireError, suggest
 from gazewire.stream.node import Node
@@ -155,11 +155,11 @@ class Wiring:
         return [name for name, part in self.parts.items() if isinstance(part, taken)]
 
 
-def build_part(plan: Plan, name: str, locate: Locate | None = None) -> Part:
+def build_part(plan: Plan, name: str) -> Part:
     """A node of a resolved plan."""
     node, folder = plan.nodes[name], Path(plan.path).parent
     place = f"[nodes.{name}]"
-    return NodeSpec(node.kind, node.settings, place, folder, locate or relative_to(folder)).build()
+    return NodeSpec(node.kind, node.settings, place, folder, relative_to(folder)).build()
 
 
 def hosted_nodes(

@@ -5,8 +5,7 @@ from pathlib import Path
 from gazewire.nodes.attention.layout import Layout
 from gazewire.nodes.attention.node import Attention
 from gazewire.replay.recording import Recording, is_recording
-from gazewire.session.assets import kept_beside
-from gazewire.session.wiring import build_part
+from gazewire.session.recorded import recorded_part
 
 
 def recorded_layouts(path: Path) -> tuple[Layout | None, dict[str, Layout]]:
@@ -14,7 +13,7 @@ def recorded_layouts(path: Path) -> tuple[Layout | None, dict[str, Layout]]:
     if path.is_file() and is_recording(path):
         plan = Recording(path).plan
         for name in (name for name, node in plan.nodes.items() if node.kind == "attention"):
-            node = build_part(plan, name, kept_beside(path))
+            node = recorded_part(path, plan, name)
             assert isinstance(node, Attention)
             return node.layout, node.layouts
     return None, {}

@@ -8,8 +8,8 @@ from gazewire.replay.formats import ReadOptions
 from gazewire.replay.late import LateRows
 from gazewire.replay.recording import Recording, is_recording
 from gazewire.session import load_session
-from gazewire.session.assets import kept_beside
-from gazewire.session.wiring import Wiring, build_part, hosted_nodes
+from gazewire.session.recorded import recorded_part
+from gazewire.session.wiring import Wiring, hosted_nodes
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import Item
 from gazewire.stream.graph import Graph
@@ -51,8 +51,7 @@ class Replay:
         else:
             self.plan = self.recording.plan
             try:
-                locate = kept_beside(path)
-                self.parts = {n: build_part(self.plan, n, locate) for n in self.plan.named("node")}
+                self.parts = {n: recorded_part(path, self.plan, n) for n in self.plan.named("node")}
             except GazewireError as error:
                 raise GazewireError(f"{path}: {error}") from error
 
