@@ -19,12 +19,14 @@ from gazewire.replay.feed import Feed
 from gazewire.replay.formats import ReadOptions
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import (
+    FOUND_PARTIAL,
     Event,
     Frame,
     Item,
     Page,
     Pause,
     Place,
+    Report,
     Resume,
     Scroll,
     Start,
@@ -66,14 +68,14 @@ def play(
         raise GazewireError(f"{path}: holds no gaze")
     for warning in feed.warnings:
         logger.warning("%s", warning)
-    has_trials, fixations = _has_trials_and_fixations(feed)
+    has_trials, fixations, found_partial = _look_through(feed)
     configure(network)
     names = {viewer: name if len(onsets) == 1 else f"{name}-{viewer}" for viewer in onsets}
     outlets = {stream: gaze_outlet(stream, fixations) for stream in names.values()}
     markers = marker_outlet(f"{name}-markers") if has_trials else None
     logger.info("Sending %s%s", ", ".join(outlets), f", with {name}-markers" * has_trials)
     pacer = Pacer(
-        _from_zero(items, onsets[viewer], names[viewer])
+        _from_zero(_corrected(items, found_partial), onsets[viewer], names[viewer])
         for viewer, items in feed.by_viewer(onsets).items()
     )
     sent = dict.fromkeys(outlets, 0)
@@ -101,12 +103,26 @@ def play(
     return sent
 
 
-def _has_trials_and_fixations(feed: Feed) -> tuple[bool, bool]:
+def _look_through(feed: Feed) -> tuple[bool, bool, set[tuple[str, int]]]:
+    """Whether it has trials and fixations, and the trials that prove partial after their end."""
     trials = fixations = False
+    found_partial = set()
     for item in itertools.chain.from_iterable(feed.batches()):
         trials |= isinstance(item, Start)
         fixations |= isinstance(item, Rows) and bool(np.isfinite(item["duration"]).any())
-    return trials, fixations
+        if isinstance(item, Report) and item.name == FOUND_PARTIAL:
+            found_partial.add((item.viewer, item.values["trial"]))
+    return trials, fixations, found_partial
+
+
+def _corrected(items: Iterator[Item], found_partial: set[tuple[str, int]]) -> Iterator[Item]:
+    trial = None
+    for item in items:
+        if isinstance(item, Start):
+            trial = item.trial
+        elif isinstance(item, Stop) and (item.viewer, trial) in found_partial:
+            item = msgspec.structs.replace(item, partial=True)
+        yield item
 
 
 def _from_zero(items: Iterator[Item], onset_s: float, stream: str) -> Iterator[Item]:
@@ -129,7 +145,7 @@ def _markers(event: Event) -> list[str]:
         person = [f"participant {event.participant}"] if event.participant else []
         return [*person, f"start {event.stimulus}"]
     if isinstance(event, Stop):
-        return ["abort" if event.aborted else "stop"]
+        return ["abort" if event.partial else "stop"]  # the one marker that makes a trial partial
     if isinstance(event, Frame):
         return [f"frame {event.index}"]
     if isinstance(event, Pause | Resume):

@@ -56,6 +56,12 @@ def test_gaze_that_comes_after_its_trial_was_scored_makes_it_partial_everywhere(
     tables = [out / "trials.csv", out / "results.csv", *tmp_path.glob("results/*/*.results.csv")]
     assert [csv_column(table, "partial") for table in tables] == [["false", "true"]] * 3
 
+    with Live("play", path, "--name", f"{name}-again", "--speed", 0, wait=False) as player:
+        _gaze, sent = Client(f"{name}-again"), Client(f"{name}-again-markers")
+        wait_for(lambda: len(sent.samples()) == 4, "both trials")
+        player.finish()
+    assert sent.samples() == [["start one"], ["stop"], ["start Two.mp4"], ["abort"]]
+
 
 @contextlib.contextmanager
 def sender_process(name):
