@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,22 +18,36 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise GazewireError(f"{path}: already exists; choose another name, or pass --overwrite")
 
 
+def new_private_folder(parent: Path, prefix: str) -> Path:
+    """On Windows, too, what is made in it is its owner's alone, and stays so when moved out.
+
+    There, `tempfile` would try new names for ever under a folder that it may not write to.
+    """
+    (folder := parent / f"{prefix}{secrets.token_hex(4)}").mkdir(mode=0o700)
+    return folder
+
+
+@contextlib.contextmanager
+def drafts_in(parent: Path) -> Iterator[Path]:
+    folder = new_private_folder(parent, ".draft-")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @contextlib.contextmanager
 def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yields a file to fill, readable by its owner alone, which becomes `path` on success."""
     refuse_existing(path, overwrite)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(prefix=".", suffix=f"-{path.name}", dir=path.parent)
-        os.close(handle)
-        draft = Path(name)
-        try:
+        with drafts_in(path.parent) as drafts:
+            (draft := drafts / path.name).touch(mode=0o600)
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise GazewireError(f"{path}: cannot be written: {error.strerror or error}") from error
 

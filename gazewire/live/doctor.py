@@ -11,6 +11,7 @@ from typing import Literal
 
 import pylsl
 
+from gazewire.files.output import drafts_in
 from gazewire.live.firewall import firewall_advice
 from gazewire.nodes.clock.source import Clock
 from gazewire.nodes.similarity.node import Similarity
@@ -253,12 +254,9 @@ def _free_gib(folder: Path, setting: str) -> float:
     """Raises GazewireError unless a file can be written where the folder is, or will be made."""
     # None of them exists on a Windows drive that is not plugged in.
     nearest = next(filter(os.path.lexists, (folder, *folder.parents)), folder)
-    # On Windows, `tempfile` would try new names for ever in a folder that it may not write to.
-    trial = nearest / f".gazewire-doctor-{uuid.uuid4().hex}"
     try:
-        trial.touch(exist_ok=False)
-        trial.unlink()
-        return shutil.disk_usage(nearest).free / 2**30
+        with drafts_in(nearest):
+            return shutil.disk_usage(nearest).free / 2**30
     except OSError as error:
         raise GazewireError(
             f"{folder}: cannot be written: {error.strerror}; name another folder in `{setting}`"

@@ -8,6 +8,7 @@ import itertools
 import os
 import re
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from typing import Any
 
 import filelock
 
+from gazewire.files.output import new_file
 from gazewire.live.supervisor import Supervisor
 from gazewire.session import Session, load_session
 from gazewire.session.assets import keep_beside
@@ -120,6 +122,9 @@ def _new_recording(folder: Path, session: str) -> Path:
         with contextlib.suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)
             break
+    if sys.platform == "win32":  # where it would have the rights of a folder that others may share
+        with new_file(path, overwrite=True):
+            pass
     return path
 
 

@@ -4,12 +4,12 @@ import datetime
 import logging
 import math
 import os
-import tempfile
 import threading
 from pathlib import Path
 
 import numpy as np
 
+from gazewire.files.output import new_private_folder
 from gazewire.live.run import RunOutcome, run
 from gazewire.nodes.sources.simulated import sampled, watching
 from gazewire.starter.ball import FPS, VIDEO_S, VIDEO_SIZE, write_ball
@@ -55,7 +55,7 @@ def demo(
             raise GazewireError(f"{error}. {advice}") from error
     Path(folder).mkdir(parents=True, exist_ok=True)
     prefix = f"{study}-{datetime.datetime.now():%Y%m%d-%H%M}-"
-    home = Path(tempfile.mkdtemp(prefix=prefix, dir=folder))
+    home = new_private_folder(Path(folder), prefix)
     session = home / "session.toml"
     text = render(
         "demo",

@@ -2,11 +2,10 @@
 
 import logging
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gazewire.files.output import new_file, refuse_existing
+from gazewire.files.output import drafts_in, new_file, refuse_existing
 from gazewire.files.progress import progress
 from gazewire.replay.formats import ReadOptions, own_recording, read_gaze_file
 from gazewire.stream.errors import GazewireError
@@ -56,8 +55,7 @@ def export(
     output.parent.mkdir(parents=True, exist_ok=True)
     # Drafts are renamed into place, and a folder may be on another disk than its parent.
     near = output if output.is_dir() else output.parent
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=near) as name:
-        folder = Path(name)
+    with drafts_in(near) as folder:
         if bids:
             _write_bids(paths, Dataset(folder, task, screen_mm, distance_mm), options, screen)
             drafts = sorted(path for path in folder.rglob("*") if path.is_file())
