@@ -71,7 +71,7 @@ def find_participant(
                 contents[path] = people
         except (GazewireError, OSError) as error:
             found.unread.append(str(error))
-    search = _Search(participant, contents)
+    search = _Search(participant, paths, contents)
     for path in dict.fromkeys([*paths, *search.listed]):
         try:
             if holding := search.holding(path):
@@ -88,8 +88,14 @@ def _beside(manifest: Path, file: str) -> Path:
     return (manifest.parent / file.replace("\\", "/")).resolve()
 
 
+def _endings(path: str) -> list[tuple[str, ...]]:
+    """From the whole path down to the file's name."""
+    parts = [part for part in re.split(r"[/\\]", plain_name(path)) if part.strip(".")]
+    return [tuple(parts[start:]) for start in range(len(parts))]
+
+
 class _Search:
-    def __init__(self, participant: str, contents: dict[Path, People]) -> None:
+    def __init__(self, participant: str, paths: list[Path], contents: dict[Path, People]) -> None:
         self._contents = contents
         self._name = plain_name(participant)
         forms = (participant, spreadsheet_text(participant), f"sub-{participant}")
@@ -111,6 +117,9 @@ class _Search:
                     self.listed[path] = everyones[path]
         # A model or an export may know such a file's person by another name.
         self._only_theirs = set(filter(self._is_only_theirs, [*self.listed, *contents]))
+        self._is_their_ending = {end: False for path in paths for end in _endings(str(path))}
+        for path in self._only_theirs:
+            self._is_their_ending |= dict.fromkeys(_endings(str(path)), True)
         self._hashes = {file_hash(path) for path in self._only_theirs}
 
     def holding(self, path: Path) -> Holding | None:
@@ -173,9 +182,12 @@ class _Search:
         return {name for name, file in people.files if self._is_their_file(file)}
 
     def _is_their_file(self, written: str) -> bool:
-        """An export gives a path as it was typed, from a folder that is not known."""
-        parts = tuple(part for part in re.split(r"[/\\]", written) if part.strip("."))
-        return bool(parts) and any(p.parts[-len(parts) :] == parts for p in self._only_theirs)
+        """An export gives a path as it was typed, on any system, and the study may have moved
+        since. So it means the files whose paths end most like it, in a folder's name at least.
+        """
+        endings = _endings(written)
+        known = (end for end in endings[:-1] or endings if end in self._is_their_ending)
+        return self._is_their_ending.get(next(known, ()), False)
 
     def _mentions(self, path: Path) -> bool:
         # Two folders, as in a BIDS dataset's sub-NAME/beh/FILE.

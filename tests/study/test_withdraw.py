@@ -170,3 +170,23 @@ def test_another_persons_file_of_the_same_name_is_not_theirs(tmp_path):
         (folder / "gaze.csv").write_text("time,x,y\n0,9,9\n")
         (folder / "m.csv").write_text(f"file,viewer,class,stimulus\ngaze.csv,{name},c,s\n")
     assert {file.path.parent.name for file in find_participant("ben", [tmp_path]).files} == {"neb"}
+
+
+@pytest.mark.parametrize(
+    ("written", "is_theirs"),
+    [
+        ("{here}/one/raw/gaze.csv", True),
+        ("/moved/since/one/raw/gaze.csv", True),
+        (r"D:\Study\One\RAW\Gaze.csv", True),
+        ("/moved/since/two/raw/gaze.csv", False),
+        ("/moved/since/other/gaze.csv", False),
+    ],
+)
+def test_an_export_is_found_wherever_it_was_made(tmp_path, written, is_theirs):
+    for folder in ("one", "two"):
+        (tmp_path / folder / "raw").mkdir(parents=True)
+        (tmp_path / folder / "raw/gaze.csv").write_text("time,x,y\n0,1,1\n")
+    (tmp_path / "m.csv").write_text("file,viewer,class,stimulus\none/raw/gaze.csv,p07,a,clip\n")
+    row = f"{written.format(here=tmp_path)},gaze,0,1,1"
+    (tmp_path / "samples.csv").write_text(f"file,viewer,time,x,y\n{row}\n")
+    assert ("table" in by_kind(find_participant("p07", [tmp_path]), tmp_path)) == is_theirs
