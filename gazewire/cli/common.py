@@ -1,6 +1,5 @@
 """What all commands share: errors, `--json`, `--overwrite` and argument types."""
 
-import io
 import math
 import re
 import sys
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from gazewire.live.log import log_to_stderr
+from gazewire.live.log import log_to_stderr, write_any_letter
 from gazewire.stream.errors import GazewireError
 
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -45,10 +44,7 @@ class _Commands(click.Group):
                 )
 
     def main(self, *args: Any, **options: Any) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # Windows would write a redirected output in a code page, and fail at the first σ.
-            encoding = None if sys.stdout.isatty() else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="replace")
+        write_any_letter(sys.stdout)
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,6 +1,7 @@
 """Prints gazewire's messages, in the command and in its workers alike."""
 
 import contextlib
+import io
 import logging
 import os
 import sys
@@ -16,8 +17,15 @@ class _Stderr(logging.Handler):
             sys.stderr.flush()
 
 
+def write_any_letter(stream: object, errors: str = "replace") -> None:
+    """Windows would write a redirected output in a code page, which lacks most letters."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors=errors)
+
+
 def log_to_stderr() -> None:
     """With GAZEWIRE_DEBUG set, a failing node also prints its traceback."""
+    write_any_letter(sys.stderr, "backslashreplace")
     logger = logging.getLogger("gazewire")
     logger.handlers = [_Stderr()]
     logger.setLevel(logging.DEBUG if os.environ.get("GAZEWIRE_DEBUG") else logging.INFO)

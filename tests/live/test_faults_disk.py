@@ -120,6 +120,7 @@ def test_a_recording_goes_on_in_a_study_folder_that_is_renamed(tmp_path, name):
     rig.assert_undisturbed(outcome)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody move an open file")
 @seeds
 def test_a_recorder_that_cannot_reopen_its_file_is_tried_until_it_can(tmp_path, name, seed):
     with Rig(tmp_path, name, seed, WORDS, viewers=1) as rig:

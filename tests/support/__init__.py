@@ -37,7 +37,8 @@ def wait_for(condition, what="the condition", timeout=30.0):
 
 def gazewire(*args, check=True, **options):
     """Runs the command in its own process."""
-    done = subprocess.run([*GAZEWIRE, *map(str, args)], capture_output=True, text=True, **options)
+    command = [*GAZEWIRE, *map(str, args)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done

@@ -33,7 +33,7 @@ class Live:
         if sys.platform == "win32":
             options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
         self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", **options
         )
         self.stderr, self._stdout, self._wait, self._seen = "", [], wait, set()
         self._readers = [
