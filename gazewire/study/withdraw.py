@@ -17,6 +17,7 @@ from gazewire.session.assets import FOLDER
 from gazewire.stream.errors import GazewireError
 from gazewire.study.people import People, people_in
 from gazewire.study.places import study_files
+from gazewire.study.their_paths import TheirPaths
 from gazewire.study.trials import file_hash, plain_name
 
 CLOSED = (
@@ -88,12 +89,6 @@ def _beside(manifest: Path, file: str) -> Path:
     return (manifest.parent / file.replace("\\", "/")).resolve()
 
 
-def _endings(path: str) -> list[tuple[str, ...]]:
-    """From the whole path down to the file's name."""
-    parts = [part for part in re.split(r"[/\\]", plain_name(path)) if part.strip(".")]
-    return [tuple(parts[start:]) for start in range(len(parts))]
-
-
 class _Search:
     def __init__(self, participant: str, paths: list[Path], contents: dict[Path, People]) -> None:
         self._contents = contents
@@ -117,9 +112,7 @@ class _Search:
                     self.listed[path] = everyones[path]
         # A model or an export may know such a file's person by another name.
         self._only_theirs = set(filter(self._is_only_theirs, [*self.listed, *contents]))
-        self._is_their_ending = {end: False for path in paths for end in _endings(str(path))}
-        for path in self._only_theirs:
-            self._is_their_ending |= dict.fromkeys(_endings(str(path)), True)
+        self._their_paths = TheirPaths(self._only_theirs, {*paths, *everyones})
         self._hashes = {file_hash(path) for path in self._only_theirs}
 
     def holding(self, path: Path) -> Holding | None:
@@ -138,6 +131,10 @@ class _Search:
                 note = "has a seat of this name"
             elif self._bids_folders.intersection(path.parents):
                 kind, note = "gaze file", "in their folder of a BIDS dataset"
+            elif kind != "manifest" and (
+                alike := {file for _, file in people.files if self._their_paths.resembles(file)}
+            ):
+                note = f"may be theirs, if {min(alike)} means a file of theirs"
             elif self._mentions(path):
                 kind, note = "file", "their name is in its path or text"
             else:
@@ -179,15 +176,7 @@ class _Search:
             return people.names
         if people.kind == "manifest":
             return {n for n, file in people.files if _beside(path, file) in self._only_theirs}
-        return {name for name, file in people.files if self._is_their_file(file)}
-
-    def _is_their_file(self, written: str) -> bool:
-        """An export gives a path as it was typed, on any system, and the study may have moved
-        since. So it means the files whose paths end most like it, in a folder's name at least.
-        """
-        endings = _endings(written)
-        known = (end for end in endings[:-1] or endings if end in self._is_their_ending)
-        return self._is_their_ending.get(next(known, ()), False)
+        return {name for name, file in people.files if self._their_paths.names(file)}
 
     def _mentions(self, path: Path) -> bool:
         # Two folders, as in a BIDS dataset's sub-NAME/beh/FILE.

@@ -173,20 +173,26 @@ def test_another_persons_file_of_the_same_name_is_not_theirs(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("written", "is_theirs"),
+    ("written", "verdict"),
     [
-        ("{here}/one/raw/gaze.csv", True),
-        ("/moved/since/one/raw/gaze.csv", True),
-        (r"D:\Study\One\RAW\Gaze.csv", True),
-        ("/moved/since/two/raw/gaze.csv", False),
-        ("/moved/since/other/gaze.csv", False),
+        ("{here}/one/raw/gaze.csv", "theirs"),
+        (r"One\RAW\Gaze.csv", "theirs"),
+        ("/moved/since/one/raw/gaze.csv", "may be"),
+        (r"D:\Renamed\second.csv", "may be"),
+        ("raw/gaze.csv", "may be"),
+        ("two/raw/gaze.csv", None),  # another's, which is no longer here
+        ("/moved/since/two/raw/gaze.csv", None),
+        ("/moved/since/other/gaze.csv", None),
     ],
 )
-def test_an_export_is_found_wherever_it_was_made(tmp_path, written, is_theirs):
-    for folder in ("one", "two"):
-        (tmp_path / folder / "raw").mkdir(parents=True)
-        (tmp_path / folder / "raw/gaze.csv").write_text("time,x,y\n0,1,1\n")
-    (tmp_path / "m.csv").write_text("file,viewer,class,stimulus\none/raw/gaze.csv,p07,a,clip\n")
+def test_an_export_is_found_wherever_it_was_made(tmp_path, written, verdict):
+    (tmp_path / "one/raw").mkdir(parents=True)
+    for file in ("one/raw/gaze.csv", "second.csv"):
+        (tmp_path / file).write_text("time,x,y\n0,1,1\n")
+    rows = ["one/raw/gaze.csv,p07,a,clip", "second.csv,p07,a,b", "two/raw/gaze.csv,p08,a,clip"]
+    (tmp_path / "m.csv").write_text("\n".join(["file,viewer,class,stimulus", *rows]))
     row = f"{written.format(here=tmp_path)},gaze,0,1,1"
     (tmp_path / "samples.csv").write_text(f"file,viewer,time,x,y\n{row}\n")
-    assert ("table" in by_kind(find_participant("p07", [tmp_path]), tmp_path)) == is_theirs
+    tables = by_kind(find_participant("p07", [tmp_path]), tmp_path).get("table", {})
+    expected = {"theirs": [("", [])], "may be": [("may be", ["gaze"])], None: []}[verdict]
+    assert [(table.note[:6], table.others) for table in tables.values()] == expected
