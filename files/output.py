@@ -18,6 +18,14 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise GazewireError(f"{path}: already exists; choose another name, or pass --overwrite")
 
 
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GazewireError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
 def new_private_folder(parent: Path, prefix: str) -> Path:
     """On Windows, too, what is made in it is its owner's alone, and stays so when moved out.
 
@@ -40,7 +48,7 @@ def drafts_in(parent: Path) -> Iterator[Path]:
 def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yields a file to fill, readable by its owner alone, which becomes `path` on success."""
     refuse_existing(path, overwrite)
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with drafts_in(path.parent) as drafts:
             (draft := drafts / path.name).touch(mode=0o600)
@@ -48,8 +56,6 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             draft.replace(path)
-    except OSError as error:
-        raise GazewireError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
 def spreadsheet_text(text: str) -> str:

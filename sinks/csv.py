@@ -16,9 +16,8 @@ from typing import Any, Literal, TextIO
 import msgspec
 import numpy as np
 
-from gazewire.files.output import spreadsheet_text
+from gazewire.files.output import spreadsheet_text, writing
 from gazewire.sinks.labels import Happening, Label, Labelled, Labeller
-from gazewire.stream.errors import GazewireError
 from gazewire.stream.events import FOUND_PARTIAL, Item
 from gazewire.stream.rows import Rows
 from gazewire.stream.world import Context, Sink
@@ -43,7 +42,7 @@ class CsvSink(Sink):
         self._result_columns: dict[str, list[str]] = {}
         now = f"{_file_name(context.session)}-{time.strftime('%Y%m%d-%H%M%S')}"
         name = context.recording.stem if context.recording else now
-        with self._writing():
+        with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             for attempt in itertools.count(1):
                 self.folder = self.path / (name if attempt == 1 else f"{name}-{attempt}")
@@ -59,31 +58,24 @@ class CsvSink(Sink):
         self._labellers.clear()
         self._result_columns.clear()
         self.close()
-        with self._writing():
+        with writing(self.path):
             for name in names:
                 (self.folder / name).unlink(missing_ok=True)
 
     def tick(self) -> None:
-        with self._writing():
+        with writing(self.path):
             for file in self._files.values():
                 file.flush()
 
     def close(self) -> None:
         for node, labeller in self._labellers.items():
             self._add(node, labeller.finish())
-        with self._writing():
+        with writing(self.path):
             while self._files:
                 self._files.popitem()[1].close()
 
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise GazewireError(f"{self.path}: cannot be written: {error.strerror}") from error
-
     def _add(self, node: str, labelled: Iterable[Labelled]) -> None:
-        with self._writing():
+        with writing(self.path):
             for label, body in labelled:
                 if isinstance(body, Rows):
                     self._add_rows(node, label, body)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gazewire.files.output import drafts_in, new_file, refuse_existing
+from gazewire.files.output import drafts_in, new_file, refuse_existing, writing
 from gazewire.files.progress import progress
 from gazewire.replay.formats import ReadOptions, own_recording, read_gaze_file
 from gazewire.stream.errors import GazewireError
@@ -55,7 +55,7 @@ def export(
     output.parent.mkdir(parents=True, exist_ok=True)
     # Drafts are renamed into place, and a folder may be on another disk than its parent.
     near = output if output.is_dir() else output.parent
-    with drafts_in(near) as folder:
+    with writing(output), drafts_in(near) as folder:
         if bids:
             _write_bids(paths, Dataset(folder, task, screen_mm, distance_mm), options, screen)
             drafts = sorted(path for path in folder.rglob("*") if path.is_file())
