@@ -18,6 +18,7 @@ from gazewire.stream.stage import DEFAULT_FPS, Fps, Screen, Stage, Stimulus
 
 MOST_BYTES = 2**20
 MOST_NODES = 256
+RECORDINGS = "recordings"
 _AT_HOME = re.compile(r"~($|.*[/\\])")  # Windows would take ~draft.txt for a user's home
 _NAME = re.compile(r"[^/\\*?\x00-\x1f]{1,64}")
 
@@ -127,7 +128,7 @@ def load_session(path: str | os.PathLike[str]) -> Session:
         stimulus: convert(table, Stimulus, f"{path}: [stimuli.{stimulus}]", locate)
         for stimulus, table in file.stimuli.items()
     }
-    record = "recordings" if file.record is True else file.record
+    record = RECORDINGS if file.record is True else file.record
     return Session(
         path,
         name,

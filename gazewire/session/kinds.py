@@ -85,10 +85,7 @@ def _users_module(module: str, folder: Path | None) -> ModuleType:
             if module.endswith(".py"):
                 raise GazewireError(f"`kind`: write {module[:-3]}, without .py") from error
             if folder is None:
-                raise GazewireError(
-                    f"no module {module!r} is installed, and its session is not on this machine; "
-                    "if you trust its code, give the session file beside it with --session"
-                ) from error
+                raise GazewireError(f"no module {module!r} is installed") from error
             file = f"{module.replace('.', '/')}.py"
             raise GazewireError(
                 f"no module {module!r}; put {file} beside the session file, in {folder}, or "

@@ -1,11 +1,12 @@
-"""Builds the nodes that a recording names. It may be a stranger's, so it brings no code along."""
+"""Builds the nodes that a recording names. It may be a stranger's, with code beside it."""
 
 import contextlib
+import importlib.util
 import sys
 from pathlib import Path
 
 from gazewire.session.assets import kept_beside
-from gazewire.session.file import NodeSpec, load_session
+from gazewire.session.file import RECORDINGS, NodeSpec, load_session
 from gazewire.stream.errors import GazewireError
 from gazewire.stream.part import Part
 from gazewire.stream.plan import Plan
@@ -18,7 +19,16 @@ def recorded_part(recording: Path, plan: Plan, name: str) -> Part:
         if _is_own_study(session := Path(plan.path), recording.resolve(), node.kind):
             folder = session.parent
         if _may_be_a_program(module, folder):
-            raise GazewireError(f"{place}: {module!r} is no module of nodes, so it is not imported")
+            raise GazewireError(
+                f"{place}: {module!r} is Python's own module or a program, so it is not imported; "
+                "if it is yours, give its session file with --session"
+            )
+        if folder is None and not importlib.util.find_spec(module.partition(".")[0]):
+            raise GazewireError(
+                f"{place}: no module {module!r} is installed, and the session file that named it, "
+                f"{plan.path}, has moved or changed. If you trust the module, put its folder in "
+                "PYTHONPATH"
+            )
     return NodeSpec(node.kind, node.settings, place, folder, kept_beside(recording)).build()
 
 
@@ -30,7 +40,7 @@ def _is_own_study(session: Path, recording: Path, kind: str) -> bool:
         return False
     with contextlib.suppress(GazewireError, OSError, RuntimeError):
         return session.resolve() == session and (
-            session.parent in recording.parents[:-1]
+            recording.parent == session.parent / RECORDINGS
             or any(spec.kind == kind for spec in load_session(session).nodes.values())
         )
     return False
@@ -38,6 +48,7 @@ def _is_own_study(session: Path, recording: Path, kind: str) -> bool:
 
 def _may_be_a_program(module: str, folder: Path | None) -> bool:
     """Some of Python's own modules run when they are imported, as a package's `__main__` does."""
-    top, *inner = module.split(".")
-    is_shadowed = folder is not None and (folder / f"{top}.py").is_file()
-    return "__main__" in inner or (top in sys.stdlib_module_names and not is_shadowed)
+    names = module.split(".")
+    own = (f"{names[0]}.py", f"{names[0]}/__init__.py")
+    is_shadowed = folder is not None and any((folder / file).is_file() for file in own)
+    return "__main__" in names or (names[0] in sys.stdlib_module_names and not is_shadowed)

@@ -52,14 +52,22 @@ def test_it_finds_it_after_the_session_file_has_gone(recording):
     assert type(recorded_part(recording, plan, "mine")).__name__ == "Mine"
 
 
-@pytest.mark.parametrize("path", ["session.toml", "", "/proc/self/cwd/session.toml", "/s.toml"])
+@pytest.mark.parametrize("path", ["session.toml", "/proc/self/cwd/session.toml", "{above}/s.toml"])
 def test_code_that_came_with_a_recording_runs_only_when_asked(made, download, path):
     plan = Recording(download).plan
-    plan.path = path
-    with pytest.raises(GazewireError, match=r"if you trust its code.*--session"):
+    plan.path = path.format(above=download.parents[2])
+    with pytest.raises(GazewireError, match=r"If you trust the module.*PYTHONPATH"):
         recorded_part(download, plan, "mine")
     assert MODULE not in sys.modules
     assert replay_recording(download, "session.toml", check=True).digest == made["digest"]
+
+
+def test_a_studys_package_may_have_the_name_of_one_of_pythons(recording):
+    plan = Recording(recording).plan
+    (package := Path(plan.path).with_name("tabnanny")).mkdir()
+    (package / "__init__.py").write_text(CODE, encoding="utf-8")
+    plan.nodes["mine"].kind = "tabnanny:Mine"
+    assert type(recorded_part(recording, plan, "mine")).__name__ == "Mine"
 
 
 def test_an_installed_node_needs_no_study(download, monkeypatch):
@@ -73,6 +81,6 @@ def test_an_installed_node_needs_no_study(download, monkeypatch):
 def test_a_program_is_not_imported(recording, module):
     plan = Recording(recording).plan
     plan.nodes["mine"].kind = f"{module}:Mine"
-    with pytest.raises(GazewireError, match="is no module of nodes"):
+    with pytest.raises(GazewireError, match="is not imported"):
         recorded_part(recording, plan, "mine")
     assert module not in sys.modules
