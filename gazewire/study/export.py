@@ -1,5 +1,6 @@
 """Recordings and other gaze files as tidy CSV tables, or as a BIDS dataset."""
 
+import contextlib
 import logging
 import re
 from collections.abc import Iterable, Sequence
@@ -55,7 +56,9 @@ def export(
     output.parent.mkdir(parents=True, exist_ok=True)
     # Drafts are renamed into place, and a folder may be on another disk than its parent.
     near = output if output.is_dir() else output.parent
-    with writing(output), drafts_in(near) as folder:
+    with contextlib.ExitStack() as stack:
+        with writing(output):  # and no further, where an input may be at fault
+            folder = stack.enter_context(drafts_in(near))
         if bids:
             _write_bids(paths, Dataset(folder, task, screen_mm, distance_mm), options, screen)
             drafts = sorted(path for path in folder.rglob("*") if path.is_file())

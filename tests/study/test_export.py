@@ -201,3 +201,16 @@ def test_exported_samples_are_read_back_by_person(tmp_path):
     (samples,) = export([tmp_path / "a.csv", tmp_path / "b.csv"], tmp_path / "out")
     tracks = read_gaze_file(samples).tracks
     assert [(track.viewer, set(track.x)) for track in tracks] == [("a", {10}), ("b", {20})]
+
+
+def test_an_unreadable_input_is_not_blamed_on_the_output(tmp_path, monkeypatch):
+    (locked := tmp_path / "locked.xdf").write_bytes(b"XDF:")
+    opens = type(locked).open
+
+    def refuse(path, *args, **options):  # root may read any file
+        if path == locked:
+            raise PermissionError(13, "Permission denied", str(path))
+        return opens(path, *args, **options)
+
+    monkeypatch.setattr(type(locked), "open", refuse)
+    assert "locked.xdf: " in invoke("export", locked, "-o", tmp_path / "out").output
